@@ -1,0 +1,21 @@
+"""The errors that this package raises on purpose."""
+
+
+class SerlicError(Exception):
+    """Base of all of them."""
+
+
+class CloudError(SerlicError, ValueError):
+    """A cloud is malformed or past a limit, or a setting for coding it is invalid."""
+
+
+class FrameError(SerlicError, ValueError):
+    """Compressed data is damaged, foreign or of a newer format."""
+
+
+class ModelError(SerlicError, ValueError):
+    """A model is missing or malformed."""
+
+
+class ReadError(SerlicError):
+    """A bag or scan file cannot be read."""

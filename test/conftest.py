@@ -1,0 +1,21 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+@pytest.fixture(scope="session")
+def real_data(tmp_path_factory):
+    """A folder of real scans: `real_data / "kitti/test"`, `"nuscenes/test"`, `"robots/test"`..."""
+    source = Path(os.environ.get("SERLIC_DATA", ROOT.parent / "shared/data")).resolve()
+    if not (source / "unpack.py").is_file():
+        pytest.skip(f"no real scans in {source}; set SERLIC_DATA to their folder")
+    folder = tmp_path_factory.mktemp("real_data")
+    subprocess.run([sys.executable, source / "unpack.py", folder], check=True)
+    for name in ("robots", "files", "baselines.tsv"):
+        (folder / name).symlink_to(source / name)
+    return folder

@@ -1,0 +1,58 @@
+"""Our codec as a contestant: frame by frame like the peers, and as a stream."""
+
+import math
+import time
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+from serlic_ros import codec
+from serlic_ros.bench.memory import peak_megabytes
+from serlic_ros.bench.results import CodecResult
+from serlic_ros.bench.trial import Trial
+from serlic_ros.cloud import Cloud
+from serlic_ros.compare import broken_promises
+
+STREAM_FRAMES = 36  # at least, so that filling the pipeline counts for little
+
+
+class Ours:
+    def __init__(self, model: str, precision: float) -> None:
+        own_model = model if model.endswith(".safetensors") else None
+        self.name = f"serlic {model}"
+        self._precision = precision
+        self._encoder = codec.Encoder(precision=precision, model=model)
+        self._decoder = codec.Decoder(model=own_model)
+        self._encode_stream = partial(codec.encode_stream, precision=precision, model=model)
+        self._decode_stream = partial(codec.decode_stream, model=own_model)
+        codec.warmup(model)
+
+    def trial(self, cloud: Cloud) -> Trial:
+        return Trial(
+            source=cloud,
+            encode=self._encoder.stages,
+            decode=self._decoder.stages,
+            sizes=lambda frame: codec.describe(frame).bytes_by_field,
+            losses=lambda restored: broken_promises(cloud, restored, self._precision),
+        )
+
+    def measure_streams(self, clouds: list[Cloud], result: CodecResult) -> None:
+        """Add the pipelined figures to `result`, and check the streamed frames too."""
+        frames = list(self._encode_stream(clouds))
+        for cloud, restored in zip(clouds, self._decode_stream(frames), strict=True):
+            problems = broken_promises(cloud, restored, self._precision)
+            result.loses += [problem for problem in problems if problem not in result.loses]
+        loops = math.ceil(STREAM_FRAMES / len(clouds))
+        for timing, work in (
+            (result.encode, partial(_exhaust, self._encode_stream, clouds * loops)),
+            (result.decode, partial(_exhaust, self._decode_stream, frames * loops)),
+        ):
+            timing.pipelined_peak_mb = peak_megabytes(work)
+            start = time.perf_counter()
+            work()
+            timing.pipelined_ms = 1000 * (time.perf_counter() - start) / (loops * len(clouds))
+
+
+def _exhaust(stream: Callable[[Any], Iterable[Any]], items: list[Any]) -> None:
+    for _ in stream(items):
+        pass

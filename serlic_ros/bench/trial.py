@@ -1,0 +1,30 @@
+"""The one shape in which every codec is measured."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+Stages = Sequence[Callable[[Any], Any]]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One codec on one frame. Only `encode` and `decode` are timed.
+
+    `source` is the frame in the codec's own input type, so that no peer pays for our conversions.
+    """
+
+    source: Any
+    encode: Stages
+    decode: Stages
+    sizes: Callable[[Any], dict[str, int]]  # bytes by field, from the encoded frame
+    losses: Callable[[Any], list[str]]  # what the decoded frame lacks or gets wrong
+
+
+class UnsuitedError(Exception):
+    """A peer cannot code this frame at this precision."""
+
+
+def total_size(encoded: bytes) -> dict[str, int]:
+    """`Trial.sizes` for a codec that does not tell its fields apart."""
+    return {"all": len(encoded)}

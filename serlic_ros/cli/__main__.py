@@ -1,0 +1,3 @@
+from serlic_ros.cli import main
+
+main()

@@ -1,0 +1,7 @@
+# A sensor_msgs/PointCloud2, compressed by serlic_ros.
+
+# The cloud's header, repeated here for tools that sort or synchronise by stamp.
+std_msgs/Header header
+
+# One self-contained frame, which serlic_ros.decode turns back into the cloud.
+uint8[] data

@@ -1,0 +1,1 @@
+"""Plays clouds through both nodes, as processes of their own, and checks what returns."""

@@ -1,0 +1,151 @@
+import re
+import signal
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from rcl_interfaces.srv import DescribeParameters
+from rclpy.qos import qos_profile_sensor_data
+from sensor_msgs.msg import PointCloud2
+from serlic_ros.msg import CompressedCloud
+
+from serlic_ros import decode, encode
+from serlic_ros.cloud import Header, as_cloud
+from serlic_ros.compare import broken_promises
+from serlic_ros.nodes.demo.processes import executable
+from serlic_ros.nodes.messages import byte_array, to_message
+from serlic_ros.simulate import scan
+
+SMALL = scan(lines=16, columns=128)
+PROBE = replace(SMALL, header=Header(frame_id="probe"))
+
+
+def without_probes(messages):
+    return [message for message in messages if message.header.frame_id != "probe"]
+
+
+def connected(rig, kind, topic, qos=10):
+    """A publisher of clouds, and what arrives on `topic`, once the way between them is open."""
+    received = rig.listen(kind, topic)
+    publisher = rig.node.create_publisher(PointCloud2, "points", qos)
+    rig.repeat(publisher, to_message(PROBE), until=lambda: received)
+    return publisher, received
+
+
+def compressed(data):
+    return CompressedCloud(data=byte_array(data))
+
+
+@pytest.mark.parametrize("qos", [10, qos_profile_sensor_data], ids=["reliable", "best_effort"])
+def test_clouds_of_any_size_come_back_from_a_driver_that_starts_late(rig, qos):
+    rig.start("encoder")
+    rig.start("decoder")
+    rig.wait(lambda: rig.log().count("ready:") == 2)
+    publisher, received = connected(rig, PointCloud2, "points/decoded", qos)
+
+    large = scan(lines=128, columns=2048, organised=True)
+    padding = ((0, 0), (0, 48 - large.point_step))
+    data = np.pad(large.point_bytes(), padding).tobytes()
+    large = replace(large, point_step=48, row_step=48 * 2048, data=data)  # 12 MB, as from an Ouster
+    clouds = [SMALL, large, replace(SMALL, width=0, row_step=0, data=b""), scan(frame=1)]
+    for count, cloud in enumerate(clouds, 1):
+        publisher.publish(to_message(cloud))
+        rig.wait(lambda count=count: len(without_probes(received)) == count)
+    for cloud, message in zip(clouds, without_probes(received), strict=True):
+        assert broken_promises(cloud, message, 0.001) == []
+
+
+def test_the_encoder_follows_a_driver_that_restarts_with_another_qos(rig):
+    rig.start("encoder", model="none")
+    publisher, _ = connected(rig, CompressedCloud, "points/serlic", qos_profile_sensor_data)
+    rig.node.destroy_publisher(publisher)
+    connected(rig, CompressedCloud, "points/serlic")
+    rig.wait(lambda: "as reliable" in rig.log())
+    assert re.findall(r"subscribed to \S+ as (\w+)", rig.log()) == ["best_effort", "reliable"]
+
+
+@pytest.mark.parametrize("precision", [0, 0.05])
+def test_the_encoder_publishes_the_librarys_frames(rig, precision):
+    rig.start("encoder", precision=precision, model="none")
+    _, received = connected(rig, CompressedCloud, "points/serlic")
+    assert received[0].header.frame_id == "probe"
+    assert bytes(received[0].data) == encode(PROBE, precision=precision, model="none")
+
+
+def test_the_encoder_survives_a_malformed_cloud(rig):
+    encoder = rig.start("encoder", precision=0)
+    publisher, received = connected(rig, CompressedCloud, "points/serlic")
+    for cloud in (replace(SMALL, data=SMALL.data[:100]), SMALL):
+        publisher.publish(to_message(cloud))
+    rig.wait(lambda: without_probes(received))
+    assert decode(bytes(without_probes(received)[0].data)) == SMALL
+    assert encoder.stop() == 0
+    assert "data has 100 bytes" in rig.log()
+    assert "failed 1" in rig.log()
+
+
+def test_the_decoder_survives_bad_payloads(rig):
+    decoder = rig.start("decoder")
+    received = rig.listen(PointCloud2, "points/decoded")
+    publisher = rig.node.create_publisher(CompressedCloud, "points/serlic", 10)
+    rig.repeat(publisher, compressed(encode(PROBE)), until=lambda: received)
+    frame = encode(SMALL)
+    for data in (b"", b"not a frame", frame[:-9], frame):
+        publisher.publish(compressed(data))
+    rig.wait(lambda: without_probes(received))
+    assert [as_cloud(message) for message in without_probes(received)] == [decode(frame)]
+    assert decoder.stop() == 0
+    assert "skipped a message" in rig.log()
+    assert "failed 3" in rig.log()
+
+
+def test_an_overloaded_encoder_drops_old_clouds_and_counts_them(rig):
+    encoder = rig.start("encoder", queue_size=1)
+    publisher, received = connected(rig, CompressedCloud, "points/serlic")
+    message = to_message(scan())
+
+    def flood():
+        for _ in range(5):
+            message.header.stamp.sec += 1
+            publisher.publish(message)
+        return "faster than they are coded" in rig.log()
+
+    rig.wait(flood)
+    rig.wait(lambda: received[-1].header.stamp.sec == message.header.stamp.sec)
+    stamps = [frame.header.stamp.sec for frame in without_probes(received)]
+    assert stamps == sorted(set(stamps))
+    assert encoder.stop() == 0
+    dropped = int(re.findall(r"published \d+, dropped (\d+)", rig.log())[0])
+    assert 0 < dropped <= message.header.stamp.sec - len(stamps)
+
+
+@pytest.mark.parametrize(("name", "stop"), [("encoder", "SIGTERM"), ("decoder", "SIGINT")])
+def test_parameters_are_described_and_a_signal_ends_the_node_cleanly(rig, name, stop):
+    process = rig.start(name)
+    client = rig.node.create_client(DescribeParameters, f"serlic_{name}/describe_parameters")
+    rig.wait(lambda: "ready:" in rig.log() and client.service_is_ready())
+    names = ["model", "queue_size", *["precision"] * (name == "encoder")]
+    answer = client.call_async(DescribeParameters.Request(names=names))
+    rig.wait(answer.done)
+    assert [entry.name for entry in answer.result().descriptors if entry.description] == names
+    assert process.stop(getattr(signal, stop)) == 0
+    assert "published 0, dropped 0, failed 0" in rig.log()
+    assert "Traceback" not in rig.log()
+
+
+@pytest.mark.parametrize(
+    ("name", "parameter", "cause"),
+    [
+        ("encoder", "precision:=-1.0", "precision"),
+        ("encoder", "precision:=fine", "precision"),
+        ("encoder", "model:=absent", "absent"),
+        ("encoder", "queue_size:=0", "queue_size"),
+        ("decoder", "model:=absent.safetensors", "absent.safetensors"),
+    ],
+)
+def test_a_bad_parameter_ends_the_node_with_its_cause(rig, name, parameter, cause):
+    process = rig.run([executable(name), "--ros-args", "-p", parameter])
+    rig.wait(lambda: process.status is not None)
+    assert process.status == 1
+    assert re.search(f"FATAL.*{cause}", rig.log())
+    assert "Traceback" not in rig.log()

@@ -21,7 +21,8 @@ def generate_launch_description() -> LaunchDescription:
             argument("model", "", "The path of your own model; overrides params_file"),
             argument("rviz", "false", "Show the decoded cloud in RViz"),
             argument("fixed_frame", "base_link", "RViz's frame; with no TF, the cloud's frame_id"),
-            *codec_node("decoder", remappings=[to_compressed, to_output], overrides={"model": str}),
+            argument("namespace", "", "The namespace of the node and of relative topic names"),
+            # First, so that a missing RViz ends the launch before it leaves a decoder behind.
             Node(
                 package="rviz2",
                 executable="rviz2",
@@ -33,5 +34,6 @@ def generate_launch_description() -> LaunchDescription:
                 remappings=[to_output],
                 condition=IfCondition(LaunchConfiguration("rviz")),
             ),
+            *codec_node("decoder", remappings=[to_compressed, to_output], overrides={"model": str}),
         ]
     )

@@ -14,6 +14,7 @@ def generate_launch_description() -> LaunchDescription:
             argument("output", [source, "/serlic"], "The CompressedCloud topic to publish"),
             argument("precision", "", "The grid for x, y and z; overrides params_file"),
             argument("model", "", "A model's name or path, or none; overrides params_file"),
+            argument("namespace", "", "The namespace of the node and of relative topic names"),
             *codec_node(
                 "encoder",
                 remappings=[("points", source), ("points/serlic", output)],

@@ -21,7 +21,7 @@ def argument(name: str, default: Any, description: str) -> DeclareLaunchArgument
 
 
 def codec_node(executable: str, remappings: list[Any], overrides: dict[str, type]) -> list[Action]:
-    """The actions that start a node, with the arguments `namespace` and `params_file`.
+    """The actions that start a node, with a `params_file` argument, in `namespace`.
 
     `overrides` names the launch arguments that, when given, replace the file's parameters.
     """
@@ -44,7 +44,6 @@ def codec_node(executable: str, remappings: list[Any], overrides: dict[str, type
         return [node]
 
     return [
-        argument("namespace", "", "The namespace of the node and of relative topic names"),
         argument("params_file", config_file(f"{executable}.yaml"), "A YAML file of parameters"),
         OpaqueFunction(function=start),
     ]

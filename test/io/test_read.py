@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from mcap.writer import CompressionType, Writer
@@ -127,3 +129,13 @@ def test_real_scans(real_data, path, frames, first_points):
 def test_a_real_ros1_recording_with_other_topics(real_data):
     clouds = list(read(real_data / "files/ros1_profile_ouster_os1_64_with_other_topics.mcap"))
     assert [cloud.width for cloud in clouds] == [2048, 2048]
+
+
+def test_the_readme_example(tmp_path, monkeypatch, capsys):
+    readme = (Path(__file__).resolve().parents[2] / "README.md").read_text()
+    write_bag(tmp_path / "drive.mcap", {"/points": CLOUDS})
+    monkeypatch.chdir(tmp_path)
+    exec(readme.split("```python")[1].split("```")[0], {})
+    ratios = [float(line.split()[0]) for line in capsys.readouterr().out.splitlines()]
+    assert len(ratios) == len(CLOUDS)
+    assert min(ratios) > 1

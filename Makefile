@@ -25,7 +25,8 @@ endif
 PIP := $(VENV)/bin/python -m pip install --quiet --disable-pip-version-check $(PINS)
 WORKSPACE := $(VENV)/workspace
 RESEARCH_MODELS := $(wildcard research_models/pyproject.toml)
-INSTALLED := $(shell find serlic_ros msg launch config scripts -type f -not -path '*/__pycache__/*')
+ROS_PACKAGE := CMakeLists.txt package.xml config launch msg scripts serlic_ros
+ROS_FILES := $(shell find $(ROS_PACKAGE) -type f -not -path '*/__pycache__/*')
 
 IN_VENV := source $(VENV)/bin/activate && $(ROS_PREFIX)
 # The checkout comes before colcon's copy of it, so that all processes share one kernel cache.
@@ -80,8 +81,9 @@ $(VENV)/.ros-%: tools/ros-%.txt | $(VENV)/pyvenv.cfg
 	sed -i 's|"/opt/python/[^"]*"|""|' $(VENV)/share/*/cmake/*__rosidl_generator_pyExport.cmake
 	@touch $@
 
-$(WORKSPACE)/.built: $(VENV)/.package $(ROS_WHEELS) CMakeLists.txt package.xml $(INSTALLED)
-	$(IN_VENV) colcon --log-level error --log-base $(WORKSPACE)/log build --base-paths . \
-	  --build-base $(WORKSPACE)/build --install-base $(WORKSPACE)/install \
-	  --cmake-args -DBUILD_TESTING=OFF > /dev/null
+# colcon builds a copy, since CMake refuses NumPy's headers in a venv inside the source folder.
+$(WORKSPACE)/.built: $(VENV)/.package $(ROS_WHEELS) $(ROS_FILES)
+	@rm -rf $(WORKSPACE)/src && mkdir -p $(WORKSPACE)/src && cp -a $(ROS_PACKAGE) $(WORKSPACE)/src
+	$(IN_VENV) cd $(WORKSPACE) && \
+	  colcon --log-level error build --cmake-args -DBUILD_TESTING=OFF > /dev/null
 	@touch $@

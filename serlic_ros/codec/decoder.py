@@ -1,0 +1,128 @@
+"""A frame to a cloud, in three stages."""
+
+from __future__ import annotations
+
+import zlib
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from serlic_ros.cloud import Cloud
+from serlic_ros.codec.columns import Column, is_opaque, join_rows, split_point
+from serlic_ros.codec.container import Envelope, checksum, unseal
+from serlic_ros.codec.fields import FieldCoder
+from serlic_ros.codec.geometry import Geometry, read_geometry
+from serlic_ros.codec.layout import Layout, read_layout
+from serlic_ros.codec.reflectance import ReflectanceDecoder
+from serlic_ros.codec.survey import turn_axes
+from serlic_ros.codec.wire import Reader, require
+from serlic_ros.errors import FrameError
+from serlic_ros.model.store import ModelName, find_model, load_model
+
+
+@dataclass
+class _Body:
+    """The sections of a frame that is not opaque, and what has been read of them."""
+
+    point_bytes: np.ndarray
+    spare: bytes
+    fields: FieldCoder
+    readers: dict[Column, Reader]
+    modelled: Column | None = None
+    reflectance: ReflectanceDecoder | None = None
+
+
+@dataclass
+class Opened:
+    """A frame on its way through the stages."""
+
+    envelope: Envelope
+    body: _Body | bytes
+
+
+class Decoder:
+    """`model` is the path of a model of the user's own. Shipped ones are found by their hash."""
+
+    def __init__(self, model: ModelName | None = None) -> None:
+        self._own_model = None if model is None else load_model(model)
+        self.stages = (self.read_points, self.run_network, self.assemble)
+
+    def __call__(self, data: bytes) -> Cloud:
+        return self.assemble(self.run_network(self.read_points(data)))
+
+    def read_points(self, data: bytes) -> Opened:
+        """Check the frame, and decode the order and the coordinates."""
+        envelope, sections = unseal(data)
+        if envelope.is_opaque:
+            return Opened(envelope, _inflate(sections[0], envelope.data_size))
+        cloud = envelope.cloud
+        model = find_model(envelope.model_hash, self._own_model) if envelope.model_hash else None
+        require(not is_opaque(cloud), "its layout cannot have columns")
+        axes, others = split_point(cloud)
+        require(len(sections) == 2 + bool(axes) + len(others), "a section is missing, or extra")
+        readers = map(Reader, sections)
+        point_bytes = np.zeros((cloud.height * cloud.width, cloud.point_step), np.uint8)
+        spare = _inflate(next(readers).blob(), envelope.data_size - point_bytes.size)
+        layout = read_layout(next(readers), len(point_bytes))
+        if axes:
+            axes = turn_axes(axes, envelope.is_turned)
+            geometry, fields = _read_coordinates(next(readers), layout, axes, point_bytes)
+        else:
+            require(not len(layout.fresh.order), "it has positions, but no fields for them")
+            geometry = Geometry(layout.fresh, lambda: np.empty((3, 0)), None)
+            fields = FieldCoder(layout, geometry.line_order())
+        body = _Body(point_bytes, spare, fields, dict(zip(others, readers, strict=True)))
+        if model:
+            require(envelope.modelled_column < len(others), "its model has no field to code")
+            column = body.modelled = others[envelope.modelled_column]
+            reader = body.readers[column]
+            body.reflectance = ReflectanceDecoder(
+                reader, model, geometry, fields.fresh, column.dtype
+            )
+        return Opened(envelope, body)
+
+    def run_network(self, frame: Opened) -> Opened:
+        """The network and the range decoder, in lockstep."""
+        if isinstance(frame.body, _Body) and frame.body.reflectance:
+            frame.body.reflectance.run_network()
+        return frame
+
+    def assemble(self, frame: Opened) -> Cloud:
+        """Decode the other fields, and prove the result right."""
+        envelope, body = frame.envelope, frame.body
+        data = bytes(_read_fields(envelope.cloud, body)) if isinstance(body, _Body) else body
+        require(checksum(data) == envelope.data_checksum, "the decoded cloud fails its checksum")
+        return replace(envelope.cloud, data=data)
+
+
+def _read_coordinates(
+    reader: Reader, layout: Layout, axes: list[Column], point_bytes: np.ndarray
+) -> tuple[Geometry, FieldCoder]:
+    geometry = read_geometry(reader, layout)
+    fields = FieldCoder(layout, geometry.line_order())
+    for axis, values in zip(axes, geometry.xyz, strict=True):
+        column = axis.view(point_bytes)
+        with np.errstate(all="ignore"):  # a damaged frame may hold anything
+            column[layout.fresh.order] = values.astype(axis.dtype)
+        column[layout.repeats.order] = column[layout.originals]
+        axis.write(point_bytes, fields.read_verbatim(reader, axis.dtype), layout.verbatim.order)
+    return geometry, fields
+
+
+def _read_fields(cloud: Cloud, body: _Body) -> memoryview:
+    if body.modelled and body.reflectance:
+        column, fresh_keys = body.modelled, body.reflectance.finish()
+        keys = body.fields.read_others(body.readers.pop(column), fresh_keys, column.dtype)
+        column.write(body.point_bytes, keys)
+    for column, reader in body.readers.items():
+        column.write(body.point_bytes, body.fields.read(reader, column.dtype))
+    return join_rows(cloud, body.point_bytes, body.spare)
+
+
+def _inflate(packed: memoryview, size: int) -> bytes:
+    try:
+        data = zlib.decompressobj().decompress(packed, size + 1)
+    except zlib.error as error:
+        raise FrameError(f"the frame is damaged: {error}") from None
+    require(len(data) == size, f"a section holds {len(data)} bytes in place of {size}")
+    return data

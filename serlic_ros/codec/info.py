@@ -1,0 +1,34 @@
+"""What a frame holds, without decoding it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+
+from serlic_ros.codec.columns import PADDING, is_opaque, split_point
+from serlic_ros.codec.container import unseal
+
+HEADER, ORDER, COORDINATES, OPAQUE = "(header)", "(order)", "xyz", "(all fields)"
+
+
+@dataclass(frozen=True)
+class FrameInfo:
+    precision: float
+    model_hash: str | None
+    points: int
+    bytes_by_field: dict[str, int]  # adds up to the frame's size
+
+
+def describe(data: bytes) -> FrameInfo:
+    envelope, sections = unseal(data)
+    cloud = envelope.cloud
+    names = [OPAQUE]
+    if not envelope.is_opaque and not is_opaque(cloud):
+        axes, others = split_point(cloud)
+        names = [PADDING, ORDER, *[COORDINATES] * bool(axes), *(column.name for column in others)]
+    sizes: Counter[str] = Counter()
+    for name, section in zip(names, sections, strict=False):
+        sizes[name] += len(section)
+    sizes[HEADER] += len(data) - sizes.total()
+    model_hash = envelope.model_hash.hex() if envelope.model_hash else None
+    return FrameInfo(envelope.precision, model_hash, cloud.height * cloud.width, dict(sizes))

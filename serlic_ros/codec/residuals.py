@@ -1,0 +1,103 @@
+"""A stream of integers with contexts, which one kernel can either fill or draw from.
+
+A predictor calls `code` with what it got wrong. Encoding stores that; decoding ignores it and
+returns what was stored. So each predictor is written once, for both directions.
+
+An integer is a token and some raw bits. `tables.py` does the range coding of the tokens.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from serlic_ros.jit import inline
+from serlic_ros.intrinsics import bit_length, shift_right
+
+TOKENS = 256
+_NATURAL_MASK = (1 << 31) - 1  # keeps what a damaged frame holds small and positive
+_TOKEN_BITS = 3  # an integer's leading bits that its token holds
+
+# Counters: the raw bits used, the tokens stored, then for each run the next token to draw.
+BITS, COUNT, CURSORS = range(3)
+
+
+class Residuals(NamedTuple):
+    decoding: bool
+    tokens: np.ndarray  # uint16. Encoding: context * TOKENS + token. Decoding: sorted by run.
+    words: np.ndarray  # int64: the raw bits, lowest first, and two spare words
+    counters: np.ndarray  # int64
+    runs: np.ndarray  # uint8 [contexts]: contexts that share a table share a run
+
+
+def new_residuals(capacity: int, contexts: int) -> Residuals:
+    """An empty stream for an encoder."""
+    words = np.empty(capacity + 2, np.int64)
+    words[0] = 0
+    counters = np.zeros(CURSORS, np.int64)
+    return Residuals(
+        False, np.empty(capacity, np.uint16), words, counters, np.zeros(contexts, np.uint8)
+    )
+
+
+@inline
+def raw_bits(token: int) -> int:
+    return max((token >> (_TOKEN_BITS - 1)) - 1, 0)
+
+
+@inline
+def put_bits(stream: Residuals, value: int, count: int) -> None:
+    position = stream.counters[BITS]
+    word, used = np.uint64(position >> 6), position & 63
+    stream.words[word] |= value << used
+    stream.words[word + np.uint64(1)] = shift_right(value >> 1, 63 - used)
+    stream.counters[BITS] = position + count
+
+
+@inline
+def take_bits(stream: Residuals, count: int) -> int:
+    """Past the end, as in a damaged frame, the last word repeats."""
+    position = stream.counters[BITS]
+    word, used = np.uint64(min(position >> 6, len(stream.words) - 2)), position & 63
+    stream.counters[BITS] = position + count
+    window = shift_right(stream.words[word], used)
+    window |= stream.words[word + np.uint64(1)] << 1 << (63 - used)
+    return window & ((1 << count) - 1)
+
+
+@inline
+def code(stream: Residuals, context: int, value: int) -> int:
+    """Store `value`, or fetch the stored one; returns it either way."""
+    if stream.decoding:
+        cursor = np.uint64(CURSORS + stream.runs[np.uint64(context)])
+        place = stream.counters[cursor]
+        stream.counters[cursor] = place + 1
+        folded = np.int64(stream.tokens[np.uint64(min(place, len(stream.tokens) - 1))])
+        count = raw_bits(folded)
+        if count:
+            folded = (folded - (count << (_TOKEN_BITS - 1))) << count | take_bits(stream, count)
+        return shift_right(folded, 1) ^ -(folded & 1)
+    token = (value << 1) ^ (value >> 63)  # 0, -1, 1, -2 become 0, 1, 2, 3
+    count = bit_length(token) - _TOKEN_BITS
+    if count > 0:
+        put_bits(stream, token & ((1 << count) - 1), count)
+        token = (count << (_TOKEN_BITS - 1)) + shift_right(token, count)
+    place = stream.counters[COUNT]
+    stream.tokens[np.uint64(place)] = context * TOKENS + token
+    stream.counters[COUNT] = place + 1
+    return value
+
+
+@inline
+def code_natural(stream: Residuals, context: int, value: int) -> int:
+    """`code` for a number that is never negative, with a token to itself from 0 to 7."""
+    folded = code(stream, context, (value >> 1) ^ -(value & 1))
+    return ((folded << 1) ^ (folded >> 63)) & _NATURAL_MASK
+
+
+@inline
+def size_class(error: int) -> int:
+    """0 to 5, for sizes of 0, 1, up to 3, up to 15, up to 255, and more."""
+    bits = bit_length(abs(error))
+    return min(bits, 2) + (bits > 2) + (bits > 4) + (bits > 8)

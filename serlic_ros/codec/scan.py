@@ -1,0 +1,171 @@
+"""A set of points arranged line after line, which is the order in which they are predicted."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from serlic_ros.codec.arithmetic import clip
+from serlic_ros.jit import inline, kernel
+
+MAX_LINES = 1024
+
+# A point's kind: a return with a position of its own, a copy of the last such point of its
+# line (dual-return modes make many), or a point whose coordinates are kept as they are.
+FRESH, REPEAT, VERBATIM = range(3)
+
+
+class Scan(NamedTuple):
+    """Line l is the points `order[starts[l]:starts[l + 1]]`."""
+
+    order: np.ndarray  # int32 [members]
+    starts: np.ndarray  # int32 [lines + 1]
+
+
+class Neighbours(NamedTuple):
+    """For each place in a scan, the nearest place in the lines before and after; else itself."""
+
+    above: np.ndarray  # int32 [members]
+    below: np.ndarray
+
+
+def arrange(lines: np.ndarray) -> Scan:
+    """All points, by line."""
+    scan = Scan(np.empty(len(lines), np.int32), np.zeros(lines.max(initial=0) + 2, np.int32))
+    _sort_by_line(lines, scan)
+    return scan
+
+
+@kernel
+def _sort_by_line(lines: np.ndarray, scan: Scan) -> None:
+    ends = scan.starts
+    for line in lines:
+        ends[line] += 1
+    for line in range(1, len(ends)):
+        ends[line] += ends[line - 1]
+    for i in range(len(lines) - 1, -1, -1):
+        ends[lines[i]] -= 1
+        scan.order[ends[lines[i]]] = i
+
+
+def select(scan: Scan, chosen: np.ndarray) -> Scan:
+    """The part of a scan at the places where `chosen` is true."""
+    if chosen.all():
+        return scan
+    places = np.flatnonzero(chosen)
+    return Scan(scan.order.take(places), np.searchsorted(places, scan.starts).astype(np.int32))
+
+
+def classify(scan: Scan, indices: np.ndarray, held: np.ndarray) -> np.ndarray:
+    """The kind at each place in the scan, uint8, given grid indices [3, points]."""
+    kinds = np.empty(len(held), np.uint8)
+    _classify(scan, indices[0], indices[1], indices[2], held, kinds)
+    return kinds
+
+
+@kernel
+def _classify(
+    scan: Scan, x: np.ndarray, y: np.ndarray, z: np.ndarray, held: np.ndarray, kinds: np.ndarray
+) -> None:
+    for line in range(len(scan.starts) - 1):
+        last = -1
+        for place in range(scan.starts[line], scan.starts[line + 1]):
+            i = scan.order[place]
+            if not held[i]:
+                kinds[place] = VERBATIM
+            elif last >= 0 and (x[i] == x[last]) & (y[i] == y[last]) & (z[i] == z[last]):
+                kinds[place] = REPEAT
+            else:
+                kinds[place], last = FRESH, i
+
+
+def repeated_points(scan: Scan, kinds: np.ndarray) -> np.ndarray:
+    """For each REPEAT in the scan, the point that it repeats."""
+    repeats = np.flatnonzero(kinds == REPEAT)
+    if not len(repeats):
+        return repeats
+    latest_fresh = np.maximum.accumulate(np.where(kinds == FRESH, np.arange(len(kinds)), 0))
+    return scan.order.take(latest_fresh.take(repeats))
+
+
+def places_on_lines(scan: Scan) -> np.ndarray:
+    """For each stored point of a scan of all points, int32, how many are before it on its line."""
+    places = np.empty(len(scan.order), np.int32)
+    places[scan.order] = np.arange(len(places)) - np.repeat(scan.starts[:-1], np.diff(scan.starts))
+    return places
+
+
+def count_firings(lines: np.ndarray) -> np.ndarray:
+    """For each point, int32, a counter that goes up whenever a line comes round again."""
+    firings = np.empty(len(lines), np.int32)
+    _count_firings(lines, np.full(MAX_LINES, -1, np.int32), firings)
+    return firings
+
+
+@kernel
+def _count_firings(lines: np.ndarray, latest: np.ndarray, firings: np.ndarray) -> None:
+    firing = 0
+    for i in range(len(lines)):
+        firing += latest[lines[i]] == firing
+        firings[i] = latest[lines[i]] = firing
+
+
+def find_neighbours(scan: Scan, along: np.ndarray) -> Neighbours:
+    """Pair each place with those of adjacent lines that have about the same `along`, float32."""
+    neighbours = Neighbours(*np.tile(np.arange(len(along), dtype=np.int32), (2, 1)))
+    table = np.empty(table_size(int(np.diff(scan.starts).max())), np.int32)
+    _find_neighbours(scan.starts, along, table, neighbours)
+    return neighbours
+
+
+def table_size(longest_line: int) -> int:
+    return 2 * longest_line + 1
+
+
+@kernel
+def _find_neighbours(
+    starts: np.ndarray, along: np.ndarray, table: np.ndarray, neighbours: Neighbours
+) -> None:
+    lines = len(starts) - 1
+    for line in range(lines):
+        if starts[line] < starts[line + 1]:
+            cells = index_line(along, starts[line], starts[line + 1], table)
+            for i in range(starts[line + 1], starts[min(line + 2, lines)]):
+                neighbours.above[i] = look_up(table, cells, along[i])
+            for i in range(starts[max(line - 1, 0)], starts[line]):
+                neighbours.below[i] = look_up(table, cells, along[i])
+
+
+@inline
+def _cell(cells: tuple[float, float, float], along: float) -> int:
+    low, density, last = cells
+    return int(clip((along - low) * density, 0.0, last))
+
+
+@inline
+def index_line(
+    along: np.ndarray, start: int, end: int, table: np.ndarray
+) -> tuple[float, float, float]:
+    """Divide a line's span into cells, and put a nearby place into each cell of `table`."""
+    low = high = along[start]
+    for i in range(start, end):
+        low = along[i] if along[i] < low else low
+        high = along[i] if along[i] > high else high
+    count = 2 * (end - start)
+    cells = (np.float64(low), count / (np.float64(high) - low + 1e-9), count - 1.0)
+    for cell in range(count + 1):
+        table[cell] = -1
+    for i in range(start, end):
+        table[_cell(cells, along[i])] = i
+    place = start
+    for cell in range(count):  # an empty cell takes the next cell's place, or else the last one
+        place = table[cell + 1] if table[cell + 1] >= 0 else place
+        place = table[cell] if table[cell] >= 0 else place
+        table[cell] = place
+    return cells
+
+
+@inline
+def look_up(table: np.ndarray, cells: tuple[float, float, float], along: float) -> int:
+    return table[_cell(cells, along)]

@@ -1,0 +1,81 @@
+"""The encoder's first look at a cloud: its grid, its scan lines and the kind of each point."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from serlic_ros.codec.columns import Column
+from serlic_ros.codec.grid import Grid, choose_grid, quantise, restore
+from serlic_ros.codec.layout import Layout
+from serlic_ros.codec.line_finder import LINE_FIELDS, find_lines
+from serlic_ros.codec.polar import to_polar
+from serlic_ros.codec.scan import MAX_LINES, VERBATIM, arrange, classify
+from serlic_ros.codec.straighten import straighten
+
+_SAMPLE = 256
+
+
+@dataclass(frozen=True)
+class Survey:
+    layout: Layout
+    is_turned: bool  # see `turn_axes`
+    grid: Grid
+    xyz: np.ndarray  # float64 [3, points], in stored order
+    indices: np.ndarray  # int64, the same on the grid
+    held: np.ndarray  # bool [points]: not VERBATIM
+
+
+def survey(
+    point_bytes: np.ndarray, axes: list[Column], others: list[Column], width: int, precision: float
+) -> Survey:
+    xyz = np.empty((3, len(point_bytes)))
+    with np.errstate(invalid="ignore"):  # signalling NaNs
+        is_turned = _is_camera(point_bytes, axes)
+        for row, axis in zip(xyz, turn_axes(axes, is_turned), strict=True):
+            row[:] = axis.view(point_bytes)
+        grid = choose_grid(xyz, axes[0].dtype, precision)
+    indices, held = quantise(xyz, axes[0].dtype, grid, precision)
+    polar = to_polar(xyz)
+    rings = [column.read(point_bytes) for column in others if column.name.lower() in LINE_FIELDS]
+    lines = find_lines(polar, held, width, rings)
+    scan = arrange(lines)
+    moves = straighten(scan, polar.azimuth, held)
+    layout = Layout(lines, scan, moves, classify(scan, indices, held))
+    return Survey(layout, is_turned, grid, xyz, indices, held)
+
+
+def layout_of_rows(count: int, width: int) -> Layout:
+    """For a cloud without coordinates."""
+    lines = np.arange(count, dtype=np.int32) // np.int32(width) % np.int32(MAX_LINES)
+    return Layout(lines, arrange(lines), None, np.full(count, VERBATIM, np.uint8))
+
+
+def rounded(
+    point_bytes: np.ndarray, axes: list[Column], found: Survey, precision: float
+) -> np.ndarray:
+    """The points as they will be decoded."""
+    if precision == 0:
+        return point_bytes
+    result = point_bytes.copy()
+    xyz = restore(found.indices, found.grid)
+    changed: np.ndarray | bool = True
+    if not found.held.all():
+        changed = found.held | (found.xyz == 0).all(axis=0)  # a -0.0 among those would cost bits
+        np.add(xyz, 0.0, out=xyz, where=~found.held)
+    for values, axis in zip(xyz, turn_axes(axes, found.is_turned), strict=True):
+        np.copyto(axis.view(result), values, "unsafe", changed)
+    return result
+
+
+def turn_axes(axes: list[Column], is_turned: bool) -> list[Column]:
+    """Puts the upright axis last. In a camera's optical frame that is y, and z looks ahead."""
+    x, y, z = axes
+    return [z, x, y] if is_turned else axes
+
+
+def _is_camera(point_bytes: np.ndarray, axes: list[Column]) -> bool:
+    sample = point_bytes[:: max(1, len(point_bytes) // _SAMPLE) | 1]
+    x, y, z = (np.abs(axis.view(sample).astype(float)) for axis in axes)
+    return bool((z > y).sum() > 20 * (z < y).sum() and (z > x).sum() > 2 * (z < x).sum())

@@ -1,0 +1,278 @@
+"""The LLVM intrinsics behind the kernels: short vectors, and a few bit operations.
+
+There are two vectors: LANES float32s for the network, and STRANDS float64s for the geometry.
+Each element goes through the same IEEE operations in the same order, whatever registers the CPU
+has, so results are the same everywhere. A number beside a vector is copied to all its elements;
+with no vector among its arguments, a function works on one float64.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.registry import cpu_target
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 32
+STRANDS = 8
+
+# For annotations: these types exist only inside kernels.
+Lanes = Any
+Doubles = Any  # STRANDS float64s, or one
+Mask = Any  # as many booleans
+
+# Whether the registers hold more than four Lanes. It decides blocking, and no result.
+WIDE_REGISTERS = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
+
+_I32, _I64 = ir.IntType(32), ir.IntType(64)
+
+
+class _Vector(types.Type):
+    def __init__(self, element: Any, count: int) -> None:
+        self.element, self.count = element, count
+        super().__init__(f"{element}x{count}")
+
+
+@register_model(_Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: _Vector) -> None:
+        element = manager.lookup(kind.element).get_value_type()
+        super().__init__(manager, kind, ir.VectorType(element, kind.count))
+
+
+_VECTOR_OF = {
+    types.float32: _Vector(types.float32, LANES),
+    types.float64: _Vector(types.float64, STRANDS),
+}
+_MASK = _Vector(types.boolean, STRANDS)
+
+
+def _shuffle(builder: Any, vector: Any, picks: list[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.VectorType(_I32, len(picks))(picks))
+
+
+def _convert(context: Any, builder: Any, value: Any, kind: Any, target: Any) -> Any:
+    if isinstance(kind, _Vector):
+        return value
+    if not isinstance(target, _Vector):
+        return context.cast(builder, value, kind, target)
+    number = context.cast(builder, value, kind, target.element)
+    first = builder.insert_element(context.get_value_type(target)(None), number, _I32(0))
+    return _shuffle(builder, first, [0] * target.count)
+
+
+def _elementwise(build: Callable[..., Any], *kinds: Any, result: Any = None) -> Any:
+    common = next((kind for kind in kinds if isinstance(kind, _Vector)), types.float64)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pairs = zip(values, signature.args, strict=True)
+        return build(builder, *(_convert(context, builder, *pair, common) for pair in pairs))
+
+    return (result or common)(*kinds), emit
+
+
+def _call(name: str) -> Callable[..., Any]:
+    def build(builder: Any, *operands: Any) -> Any:
+        kind = operands[0].type
+        is_vector = isinstance(kind, ir.VectorType)
+        suffix = f"v{kind.count}{kind.element.intrinsic_name}" if is_vector else "f64"
+        signature = ir.FunctionType(kind, [kind] * len(operands))
+        function = cgutils.get_or_insert_function(
+            builder.module, signature, f"llvm.{name}.{suffix}"
+        )
+        return builder.call(function, operands)
+
+    return build
+
+
+def _like(value: Any, element: Any, constant: Any = None) -> Any:
+    """A type with as many elements as `value` has, or a constant of that type."""
+    if not isinstance(value.type, ir.VectorType):
+        return element if constant is None else element(constant)
+    kind = ir.VectorType(element, value.type.count)
+    return kind if constant is None else kind([constant] * kind.count)
+
+
+def _pointer(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    array = signature.args[0]
+    data = context.make_array(array)(context, builder, values[0]).data
+    vector = context.get_value_type(_VECTOR_OF[array.dtype])
+    return builder.bitcast(builder.gep(data, [values[1]]), vector.as_pointer())
+
+
+@intrinsic
+def load_at(_: Any, array: Any, offset: Any) -> Any:
+    """A vector from a contiguous float32 or float64 array, from element `offset` on."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_pointer(context, builder, signature, values), align=4)
+
+    return _VECTOR_OF[array.dtype](array, types.intp), emit
+
+
+@intrinsic
+def store_at(_: Any, array: Any, offset: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        vector = _convert(context, builder, values[2], value, _VECTOR_OF[array.dtype])
+        builder.store(vector, _pointer(context, builder, signature, values), align=4)
+
+    return types.void(array, types.intp, value), emit
+
+
+def _define_splat(element: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _convert(context, builder, values[0], element, _VECTOR_OF[element])
+
+    return intrinsic(lambda _, value: (_VECTOR_OF[element](element), emit))
+
+
+splat = _define_splat(types.float32)
+splat_doubles = _define_splat(types.float64)
+fma = intrinsic(lambda _, a, b, c: _elementwise(_call("fma"), a, b, c))  # rounded once
+sqrt = intrinsic(lambda _, a: _elementwise(_call("sqrt"), a))
+floor = intrinsic(lambda _, a: _elementwise(_call("floor"), a))
+rint = intrinsic(lambda _, a: _elementwise(_call("rint"), a))
+absolute = intrinsic(lambda _, a: _elementwise(_call("fabs"), a))
+copysign = intrinsic(lambda _, size, sign: _elementwise(_call("copysign"), size, sign))
+
+
+@intrinsic
+def lane_numbers(_: Any) -> Any:
+    numbers = ir.VectorType(ir.FloatType(), LANES)([float(lane) for lane in range(LANES)])
+    return _VECTOR_OF[types.float32](), lambda *_: numbers
+
+
+@intrinsic
+def at_least(_: Any, a: Any, limit: Any) -> Any:
+    """The larger of the two; `limit` where `a` is NaN."""
+    return _elementwise(lambda b, x, y: b.select(b.fcmp_ordered(">", x, y), x, y), a, limit)
+
+
+@intrinsic
+def at_most(_: Any, a: Any, limit: Any) -> Any:
+    """The smaller of the two; `limit` where `a` is NaN."""
+    return _elementwise(lambda b, x, y: b.select(b.fcmp_ordered("<", x, y), x, y), a, limit)
+
+
+@intrinsic
+def where(_: Any, mask: Any, yes: Any, no: Any) -> Any:
+    result = _VECTOR_OF[types.float64] if mask == _MASK else types.float64
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        options = zip(values[1:], (yes, no), strict=True)
+        return builder.select(values[0], *(_convert(context, builder, *o, result) for o in options))
+
+    return result(mask, yes, no), emit
+
+
+@intrinsic
+def any_of(_: Any, mask: Any) -> Any:
+    def build(builder: Any, bits: Any) -> Any:
+        number = builder.bitcast(bits, ir.IntType(STRANDS))
+        return builder.icmp_unsigned("!=", number, number.type(0))
+
+    return _elementwise(build, mask, result=types.boolean)
+
+
+@intrinsic
+def add_to_exponent(_: Any, a: Any, shifted: Any) -> Any:
+    """Lanes a * 2**n, for the integer n that stands in the low mantissa bits of `shifted`."""
+
+    def build(builder: Any, x: Any, n: Any) -> Any:
+        exponent = builder.shl(builder.bitcast(n, _like(n, _I32)), _like(n, _I32, 23))
+        return builder.bitcast(builder.add(builder.bitcast(x, _like(x, _I32)), exponent), x.type)
+
+    return _elementwise(build, a, shifted)
+
+
+@intrinsic
+def bits_as_number(_: Any, a: Any) -> Any:
+    """The bits of each of the Lanes read as an int32, then rounded to a float."""
+    return _elementwise(lambda b, x: b.sitofp(b.bitcast(x, _like(x, _I32)), x.type), a)
+
+
+@intrinsic
+def top_bits(_: Any, a: Any) -> Any:
+    """The sign, exponent and first mantissa bit of Doubles, read as a whole number."""
+
+    def build(builder: Any, x: Any) -> Any:
+        top = builder.lshr(builder.bitcast(x, _like(x, _I64)), _like(x, _I64, 51))
+        return builder.sitofp(builder.trunc(top, _like(x, _I32)), x.type)
+
+    return _elementwise(build, a)
+
+
+@intrinsic
+def power_of_two_below(_: Any, a: Any) -> Any:
+    """Doubles with their sign and mantissa cleared."""
+
+    def build(builder: Any, x: Any) -> Any:
+        bits = builder.and_(builder.bitcast(x, _like(x, _I64)), _like(x, _I64, 0x7FF << 52))
+        return builder.bitcast(bits, x.type)
+
+    return _elementwise(build, a)
+
+
+@intrinsic
+def total(_: Any, a: Any) -> Any:
+    """The sum of a vector: the upper half is added to the lower until one element is left."""
+
+    def build(builder: Any, vector: Any) -> Any:
+        while (half := vector.type.count // 2) > 0:
+            lower = _shuffle(builder, vector, list(range(half)))
+            vector = builder.fadd(lower, _shuffle(builder, vector, list(range(half, 2 * half))))
+        return builder.extract_element(vector, _I32(0))
+
+    return _elementwise(build, a, result=a.element)
+
+
+def _define_operator(symbol: Any, build: Callable[..., Any], result: Any = None) -> None:
+    apply = intrinsic(lambda _, a, b: _elementwise(build, a, b, result=result))
+
+    @overload(symbol, jit_options={"forceinline": True})
+    def choose(a, b):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
+        has_vector = isinstance(a, _Vector) or isinstance(b, _Vector)
+        return (lambda a, b: apply(a, b)) if has_vector else None
+
+
+_define_operator(operator.add, ir.IRBuilder.fadd)
+_define_operator(operator.sub, ir.IRBuilder.fsub)
+_define_operator(operator.mul, ir.IRBuilder.fmul)
+_define_operator(operator.truediv, ir.IRBuilder.fdiv)
+_define_operator(operator.and_, ir.IRBuilder.and_)
+_define_operator(operator.or_, ir.IRBuilder.or_)
+_define_operator(operator.gt, lambda b, x, y: b.fcmp_ordered(">", x, y), _MASK)
+_define_operator(operator.lt, lambda b, x, y: b.fcmp_ordered("<", x, y), _MASK)
+
+
+@intrinsic
+def bit_length(_: Any, value: Any) -> Any:
+    """The number of bits in `value`, read as a uint64."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.sub(_I64(64), builder.ctlz(values[0], ir.IntType(1)(0)))
+
+    return types.int64(types.int64), emit
+
+
+@intrinsic
+def shift_right(_: Any, value: Any, count: Any) -> Any:
+    """An int64 shifted with zeros coming in; `count` is 0 to 63."""
+    signature = types.int64(types.int64, types.int64)
+    return signature, lambda context, builder, _, values: builder.lshr(*values)
+
+
+def _define_bit_cast(source: Any, target: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.bitcast(values[0], context.get_value_type(target))
+
+    return intrinsic(lambda _, value: (target(source), emit))
+
+
+bits_of_double = _define_bit_cast(types.float64, types.int64)
+double_of_bits = _define_bit_cast(types.int64, types.float64)
+bits_of_single = _define_bit_cast(types.float32, types.int32)
+single_of_bits = _define_bit_cast(types.int32, types.float32)

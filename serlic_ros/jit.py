@@ -1,0 +1,90 @@
+"""How this package compiles its kernels, and where it keeps them."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import hashlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from numba.core import caching
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Without Numba's runtime a kernel cannot allocate, and pays for no reference counts.
+# NumPy's error model leaves out the test before each division.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
+
+
+def cache_directory() -> Path:
+    """The folder for compiled kernels; never inside the installation, which may be read-only."""
+    default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "serlic_ros"
+    return Path(os.path.expanduser(os.environ.get("SERLIC_CACHE_DIR") or default))  # noqa: PTH111
+
+
+@functools.cache
+def _source_digest() -> str:
+    """Covers every module that a kernel can draw on. Numba watches only a kernel's own file."""
+    package = Path(__file__).parent
+    folders = ("codec", "model", "training")
+    files = [package / "jit.py", package / "intrinsics.py"]
+    files += [file for name in folders for file in sorted(package.glob(f"{name}/*.py"))]
+    sources = b"".join(file.read_bytes() for file in files)
+    return hashlib.sha256(sources + numba.__version__.encode()).hexdigest()[:16]
+
+
+class _Locator:
+    """Unlike Numba's own locators, this one accepts a cache that is filled but read-only."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._module = function.__module__
+
+    @classmethod
+    def from_function(cls, function: Callable[..., Any], _file: str) -> _Locator:
+        return cls(function)
+
+    def get_cache_path(self) -> str:
+        return str(cache_directory() / f"kernels-{_source_digest()}")
+
+    def ensure_cache_path(self) -> None:
+        Path(self.get_cache_path()).mkdir(parents=True, exist_ok=True)
+
+    def get_source_stamp(self) -> str:
+        return _source_digest()
+
+    def get_disambiguator(self) -> str:
+        return self._module
+
+
+class _Cache(caching.FunctionCache):
+    class _Results(caching.CompileResultCacheImpl):
+        _locator_classes = (_Locator,)
+
+    _impl_class = _Results
+
+    # A cache that cannot be read or written only costs time at the next start.
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with contextlib.suppress(OSError):
+            return super().load_overload(signature, context)
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        with contextlib.suppress(OSError):
+            super().save_overload(signature, result)
+
+
+def kernel(function: Function, **options: Any) -> Function:
+    """Compile a function that Python calls: GIL-free, cached, and with strict IEEE arithmetic."""
+    dispatcher = numba.njit(**_OPTIONS, **options)(function)
+    dispatcher._cache = _Cache(function)
+    return dispatcher
+
+
+def inline(function: Function) -> Function:
+    """Compile a function that only kernels call, into each of them."""
+    return numba.njit(**_OPTIONS, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)(
+        function
+    )

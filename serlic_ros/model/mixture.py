@@ -1,0 +1,66 @@
+"""Turns the head's outputs into a curve over the classes. The trainer differentiates it too.
+
+The curve is a sum of PEAKS bells, a spike at the previous class, a spike at class 0, and the
+frame's own histogram. Each bell is placed by a weighted sum of the hints. Nothing here depends on
+what a class means to a sensor, which is why one model serves many.
+"""
+
+import numpy as np
+
+from serlic_ros.jit import inline
+from serlic_ros.model.config import HINTS, PEAK_OUTPUTS, PEAKS, SPIKES
+from serlic_ros.intrinsics import Lanes, absolute, at_least, fma
+from serlic_ros.model.lanes import clamp, exp2, load, store
+
+# Rows of a *shape*: height, sharpness and centre of each bell, then the spikes' heights.
+SPIKE_ROW = 3 * PEAKS
+SHAPE_ROWS = SPIKE_ROW + SPIKES
+MAX_LOG_HEIGHT = 16.0
+LOG_SHARPNESS = (-8.0, 1.5)
+_MAX_CENTRE = 256.0
+
+
+@inline
+def shape_curve(outputs: np.ndarray, hints: np.ndarray, shape: np.ndarray) -> None:
+    """From [OUTPUTS, LANES] and [1 + HINTS, LANES] to [SHAPE_ROWS, LANES]."""
+    for peak in range(PEAKS):
+        row = peak * PEAK_OUTPUTS
+        sharpness = exp2(clamp(load(outputs, row + 1), *LOG_SHARPNESS))
+        centre = load(hints, 0) + load(outputs, row + 2)
+        for hint in range(HINTS):
+            centre = fma(load(outputs, row + 3 + hint), load(hints, 1 + hint), centre)
+        store(shape, 3 * peak, _height(load(outputs, row)) * sharpness)
+        store(shape, 3 * peak + 1, sharpness)
+        store(shape, 3 * peak + 2, clamp(centre, -_MAX_CENTRE, _MAX_CENTRE))
+    for spike in range(SPIKES):
+        store(shape, SPIKE_ROW + spike, _height(load(outputs, PEAKS * PEAK_OUTPUTS + spike)))
+
+
+@inline
+def _height(output: Lanes) -> Lanes:
+    return exp2(clamp(output, -MAX_LOG_HEIGHT, MAX_LOG_HEIGHT))
+
+
+@inline
+def bell(shape: np.ndarray, peak: int, lane: int, classes: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    """One lane's Student's t with 7 degrees of freedom; also d, and 1 / (1 + d * d)."""
+    distance = (classes - shape[3 * peak + 2, lane]) * shape[3 * peak + 1, lane]
+    base = 1.0 / fma(distance, distance, 1.0)
+    square = base * base
+    return square * square * shape[3 * peak, lane], distance, base
+
+
+@inline
+def spike_at(centre: float, classes: Lanes) -> Lanes:
+    return at_least(1.0 - absolute(classes - centre), 0.0)
+
+
+@inline
+def curve(shape: np.ndarray, lane: int, last: float, classes: Lanes, shares: Lanes) -> Lanes:
+    """One lane's curve at LANES classes."""
+    value = shares * shape[SPIKE_ROW + 2, lane]
+    value = fma(spike_at(last, classes), shape[SPIKE_ROW, lane], value)
+    value = fma(spike_at(0.0, classes), shape[SPIKE_ROW + 1, lane], value)
+    for peak in range(PEAKS):
+        value = value + bell(shape, peak, lane, classes)[0]
+    return value

@@ -1,0 +1,1 @@
+"""Trains the reflectance network with PyTorch. Needs the `train` extra."""

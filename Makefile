@@ -29,7 +29,7 @@ ROS_PACKAGE := CMakeLists.txt package.xml config launch msg scripts serlic_ros
 ROS_FILES := $(shell find $(ROS_PACKAGE) -type f -not -path '*/__pycache__/*')
 
 IN_VENV := source $(VENV)/bin/activate && $(ROS_PREFIX)
-# The checkout comes before colcon's copy of it, so that all processes share one kernel cache.
+# The checkout comes before colcon's copy of it, so that tracebacks name the files to edit.
 IN_ROS := $(IN_VENV) source $(WORKSPACE)/install/local_setup.bash && PYTHONPATH="$$PWD:$$PYTHONPATH"
 
 option = $(if $($(2)),--$(1) "$($(2))")

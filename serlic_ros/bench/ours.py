@@ -18,13 +18,12 @@ STREAM_FRAMES = 36  # at least, so that filling the pipeline counts for little
 
 class Ours:
     def __init__(self, model: str, precision: float) -> None:
-        own_model = model if model.endswith(".safetensors") else None
         self.name = f"serlic {model}"
         self._precision = precision
         self._encoder = codec.Encoder(precision=precision, model=model)
-        self._decoder = codec.Decoder(model=own_model)
+        self._decoder = codec.Decoder(model=model)
         self._encode_stream = partial(codec.encode_stream, precision=precision, model=model)
-        self._decode_stream = partial(codec.decode_stream, model=own_model)
+        self._decode_stream = partial(codec.decode_stream, model=model)
         codec.warmup(model)
 
     def trial(self, cloud: Cloud) -> Trial:

@@ -54,7 +54,7 @@ def _demo(options: argparse.Namespace) -> int:
     player = Player(_load(options, frames), f"/serlic_demo_{os.getpid()}")
     parameters = {
         "encoder": {"precision": options.precision, "model": options.model},
-        "decoder": {"model": options.model} if options.model.endswith(".safetensors") else {},
+        "decoder": {"model": options.model},
     }
     with ExitStack() as stack:
         stack.callback(player.destroy_node)

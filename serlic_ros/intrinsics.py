@@ -114,6 +114,17 @@ def load_at(_: Any, array: Any, offset: Any) -> Any:
 
 
 @intrinsic
+def element(_: Any, array: Any, offset: Any) -> Any:
+    """One number of a contiguous array, with none of the arithmetic of an index."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(array)(context, builder, values[0]).data
+        return builder.load(builder.gep(data, [values[1]]))
+
+    return array.dtype(array, types.intp), emit
+
+
+@intrinsic
 def store_at(_: Any, array: Any, offset: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         vector = _convert(context, builder, values[2], value, _VECTOR_OF[array.dtype])
@@ -140,9 +151,51 @@ copysign = intrinsic(lambda _, size, sign: _elementwise(_call("copysign"), size,
 
 
 @intrinsic
-def lane_numbers(_: Any) -> Any:
-    numbers = ir.VectorType(ir.FloatType(), LANES)([float(lane) for lane in range(LANES)])
-    return _VECTOR_OF[types.float32](), lambda *_: numbers
+def strand_numbers(_: Any) -> Any:
+    numbers = ir.VectorType(ir.DoubleType(), STRANDS)([float(i) for i in range(STRANDS)])
+    return _VECTOR_OF[types.float64](), lambda *_: numbers
+
+
+@intrinsic
+def gather(_: Any, array: Any, offsets: Any) -> Any:
+    """Doubles from a contiguous float64 array, at `offsets` that are rounded down."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(array)(context, builder, values[0]).data
+        places, result = builder.fptosi(values[1], _like(values[1], _I32)), values[1]
+        for strand in map(_I32, range(STRANDS)):
+            number = builder.load(builder.gep(data, [builder.extract_element(places, strand)]))
+            result = builder.insert_element(result, number, strand)
+        return result
+
+    return offsets(array, offsets), emit
+
+
+@intrinsic
+def interleave(_: Any, a: Any, b: Any) -> Any:
+    """Two Lanes: a[0], b[0], a[1], b[1] and so on."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        picks = [lane + side for lane in range(LANES) for side in (0, LANES)]
+        masks = ir.VectorType(_I32, LANES)(picks[:LANES]), ir.VectorType(_I32, LANES)(picks[LANES:])
+        halves = [builder.shuffle_vector(*values, mask) for mask in masks]
+        return context.make_tuple(builder, signature.return_type, halves)
+
+    return types.UniTuple(a, 2)(a, b), emit
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Ask for an element of a contiguous array to be cached. It may lie outside the array."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        data = context.make_array(array)(context, builder, values[0]).data
+        address = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _I32, _I32, _I32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, _I32(0), _I32(2), _I32(1)])
+
+    return types.void(array, types.intp), emit
 
 
 @intrinsic

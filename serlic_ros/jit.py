@@ -8,7 +8,7 @@ import hashlib
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import caching
@@ -81,6 +81,21 @@ def kernel(function: Function, **options: Any) -> Function:
     dispatcher = numba.njit(**_OPTIONS, **options)(function)
     dispatcher._cache = _Cache(function)
     return dispatcher
+
+
+def unchecked(function: Function) -> Function:
+    """A kernel without the check of its arguments' types, which costs microseconds a call.
+
+    Every call must pass the same types and array layouts as the first.
+    """
+    compiled: list[Callable[..., Any]] = []
+
+    def call(*arguments: Any) -> Any:
+        if not compiled:
+            compiled.append(cast(Any, function).compile(tuple(map(numba.typeof, arguments))))
+        return compiled[0](*arguments)
+
+    return cast(Function, call)
 
 
 def inline(function: Function) -> Function:

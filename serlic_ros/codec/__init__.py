@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
+
 from serlic_ros.cloud import Cloud, as_cloud
 from serlic_ros.codec.decoder import Decoder
 from serlic_ros.codec.encoder import DEFAULT_MODEL, DEFAULT_PRECISION, Encoder
 from serlic_ros.codec.info import FrameInfo, describe
-from serlic_ros.codec.pipeline import Outcome, Pipeline, stream
+from serlic_ros.codec.pipeline import Outcome, Pipeline
 from serlic_ros.codec.warm import warmup
 from serlic_ros.model.store import ModelName
 
@@ -15,6 +17,10 @@ __all__ = [
     "Decoder", "Encoder", "FrameInfo", "Outcome", "Pipeline",
     "decode", "decode_stream", "describe", "encode", "encode_stream", "warmup",
 ]  # fmt: skip
+
+# glibc returns freed memory to the system, so that every frame would fault its pages in again,
+# unless it has seen a larger block freed. This one is never touched, and costs nothing.
+np.empty(31 << 20, np.uint8)
 
 
 def encode(
@@ -38,9 +44,9 @@ def encode_stream(
 ) -> Iterator[bytes]:
     """`encode` for each cloud in turn, with the three stages working on different clouds."""
     # Each cloud is copied as it is drawn, since its source may fill the same buffer again.
-    return stream(Encoder(precision, model).stages, map(as_cloud, clouds))
+    return Encoder(precision, model).pipeline().map(map(as_cloud, clouds))
 
 
 def decode_stream(frames: Iterable[bytes], model: ModelName | None = None) -> Iterator[Cloud]:
-    """`decode` for each frame in turn, with the three stages working on different frames."""
-    return stream(Decoder(model).stages, frames)
+    """`decode` for each frame in turn, with two frames under way at once."""
+    return Decoder(model).pipeline().map(frames)

@@ -12,9 +12,13 @@ from serlic_ros.codec.polar import Polar
 from serlic_ros.codec.scan import Neighbours
 from serlic_ros.jit import inline
 from serlic_ros.model.config import CLASSES, Config
-from serlic_ros.intrinsics import LANES, Lanes, absolute, at_least, at_most, fma
+from serlic_ros.intrinsics import LANES, Lanes, absolute, at_least, at_most, fma, prefetch
 from serlic_ros.model.lanes import load, rough_log2, signed_log, store
 
+_PREFETCH_STEPS, _AHEAD = (
+    16,
+    np.uint64(20),
+)  # too many windows advance at once for the CPU to foresee
 _MIN_WINDOW = 16
 _MIN_POINTS_A_PASS = 2048
 
@@ -23,7 +27,8 @@ _MIN_POINTS_A_PASS = 2048
 _RANGE, _ABOVE_RANGE, _BELOW_RANGE = 0, 3, 6
 _LAST_RANGE, _LAST_AZIMUTH, _NEXT_RANGE, _NEXT_AZIMUTH, _SECOND_RANGE = range(9, 14)
 _ABOVE_CLASS, _BELOW_CLASS, _LAST_CLASS, _LAST_SHARE = 14, 16, 18, 19
-FETCHED_ROWS = 20
+TRUE_CLASS = 20  # not for the network; the encoder codes it
+FETCHED_ROWS = 21
 
 # Rows of a batch's memory. An `_AVERAGE` row of an adjacent line is followed by its last class.
 _EARLIER_CLASS, _AVERAGE, _ACTIVITY, _ABOVE_AVERAGE, _BELOW_AVERAGE = 0, 1, 2, 3, 5
@@ -84,6 +89,13 @@ def _fetch_point(polar: Polar, place: int, fetched: np.ndarray, row: int, lane: 
 
 
 @inline
+def _prefetch_point(polar: Polar, place: int) -> None:
+    prefetch(polar.range, place)
+    prefetch(polar.azimuth, place)
+    prefetch(polar.elevation, place)
+
+
+@inline
 def _fetch(frame: Surroundings, windows: Windows, batch: int, step: int, rows: np.ndarray) -> None:
     """Copy each lane's numbers from the frame. Places past either end of the scan are clamped."""
     polar, classes = frame.polar, frame.classes
@@ -94,6 +106,11 @@ def _fetch(frame: Surroundings, windows: Windows, batch: int, step: int, rows: n
         last, following = max(place, one) - one, min(place + one, final)
         above = np.uint64(frame.neighbours.above[place])
         below = np.uint64(frame.neighbours.below[place])
+        if (step + lane) % _PREFETCH_STEPS == 0:
+            for near in (place, above, below):
+                _prefetch_point(polar, near + _AHEAD)
+            prefetch(frame.neighbours.above, place + _AHEAD)
+            prefetch(frame.neighbours.below, place + _AHEAD)
         _fetch_point(polar, place, rows, _RANGE, lane)
         _fetch_point(polar, above, rows, _ABOVE_RANGE, lane)
         _fetch_point(polar, below, rows, _BELOW_RANGE, lane)
@@ -111,6 +128,7 @@ def _fetch(frame: Surroundings, windows: Windows, batch: int, step: int, rows: n
             min(below + one, np.uint64(windows.below_end[batch, lane]))
         ]
         previous = classes[last] if step else np.uint8(0)
+        rows[TRUE_CLASS, lane] = classes[place]
         rows[_LAST_CLASS, lane] = previous
         rows[_LAST_SHARE, lane] = frame.shares[previous]
 

@@ -13,11 +13,14 @@ from serlic_ros.codec.container import Envelope, checksum, unseal
 from serlic_ros.codec.fields import FieldCoder
 from serlic_ros.codec.geometry import Geometry, read_geometry
 from serlic_ros.codec.layout import Layout, read_layout
+from serlic_ros.codec.pipeline import Pipeline, Stage
 from serlic_ros.codec.reflectance import ReflectanceDecoder
 from serlic_ros.codec.survey import turn_axes
 from serlic_ros.codec.wire import Reader, require
 from serlic_ros.errors import FrameError
 from serlic_ros.model.store import ModelName, find_model, load_model
+
+_THREADS = 2
 
 
 @dataclass
@@ -45,10 +48,18 @@ class Decoder:
 
     def __init__(self, model: ModelName | None = None) -> None:
         self._own_model = None if model is None else load_model(model)
-        self.stages = (self.read_points, self.run_network, self.assemble)
+        self.stages: tuple[Stage, ...] = (self.read_points, self.run_network, self.assemble)
 
     def __call__(self, data: bytes) -> Cloud:
         return self.assemble(self.run_network(self.read_points(data)))
+
+    def pipeline(self) -> Pipeline:
+        """Two threads, each taking every other frame through all the stages.
+
+        A thread for each stage is slower here: the middle one takes two thirds of the time, and
+        needs the GIL so often that the others keep it waiting.
+        """
+        return Pipeline([self], _THREADS)
 
     def read_points(self, data: bytes) -> Opened:
         """Check the frame, and decode the order and the coordinates."""
@@ -82,7 +93,7 @@ class Decoder:
         return Opened(envelope, body)
 
     def run_network(self, frame: Opened) -> Opened:
-        """The network and the range decoder, in lockstep."""
+        """The network and the coder, in lockstep."""
         if isinstance(frame.body, _Body) and frame.body.reflectance:
             frame.body.reflectance.run_network()
         return frame

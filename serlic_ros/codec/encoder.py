@@ -17,6 +17,7 @@ from serlic_ros.codec.container import Envelope, checksum, seal
 from serlic_ros.codec.fields import FieldCoder
 from serlic_ros.codec.geometry import Geometry, write_geometry
 from serlic_ros.codec.layout import write_layout
+from serlic_ros.codec.pipeline import Pipeline, Stage
 from serlic_ros.codec.reflectance import ReflectanceEncoder
 from serlic_ros.codec.survey import layout_of_rows, rounded, survey, turn_axes
 from serlic_ros.codec.wire import Writer
@@ -52,10 +53,14 @@ class Encoder:
             raise CloudError(f"precision is {precision!r}; expected 0 or a positive, finite number")
         self.precision = float(precision)
         self.model = load_model(model)
-        self.stages = (self.build_contexts, self.run_network, self.write_frame)
+        self.stages: tuple[Stage, ...] = (self.build_contexts, self.run_network, self.write_frame)
 
     def __call__(self, cloud: Any) -> bytes:
         return self.write_frame(self.run_network(self.build_contexts(cloud)))
+
+    def pipeline(self) -> Pipeline:
+        """A thread for each stage."""
+        return Pipeline(self.stages)
 
     def build_contexts(self, source: Any) -> Draft:
         """CC: split the fields, recover the scan lines, and predict all but the reflectance."""
@@ -103,7 +108,7 @@ class Encoder:
         draft.envelope = replace(draft.envelope, is_turned=found.is_turned)
         write_layout(draft.new_section(), found.layout)
         writer = draft.new_section()
-        geometry = write_geometry(writer, found.layout, found.grid, found.indices, found.xyz)
+        geometry = write_geometry(writer, found.layout, found.grid, found.units, found.xyz)
         fields = FieldCoder(found.layout, geometry.line_order())
         point_bytes = rounded(point_bytes, axes, found, self.precision)
         verbatim = point_bytes.take(found.layout.verbatim.order, axis=0)
@@ -120,7 +125,7 @@ class Encoder:
         fields: FieldCoder,
     ) -> None:
         writers = {column: draft.new_section() for column in columns}
-        fresh = geometry.scan.order
+        fresh, fields.fresh.is_hurried = geometry.scan.order, self.model is None
         is_worthwhile = self.model and len(fresh) >= _MIN_MODELLED_POINTS
         found = find_reflectance(point_bytes, columns, fresh) if is_worthwhile else None
         if self.model and found:

@@ -39,7 +39,7 @@ class FieldCoder:
         """`by_kind` says that the column is a measurement, so stored order need not be tried."""
         options = [] if by_kind else [[plan_series(keys, dtype, self._stored)]]
         if by_kind or options[0][0].bits > _CHEAP_BITS * len(keys):
-            fresh = plan_series(keys.take(self._layout.fresh.order), dtype, self.fresh)
+            fresh = plan_series(keys.take(self._layout.fresh.order), dtype, self.fresh, not by_kind)
             options.append([fresh, *self._plan_others(keys, dtype)])
         plans = min(options, key=lambda option: sum(plan.bits for plan in option))
         writer.number(len(plans) > 1)

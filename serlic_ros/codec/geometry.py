@@ -9,7 +9,7 @@ import numpy as np
 
 from serlic_ros.codec import rays
 from serlic_ros.codec.arithmetic import TURN
-from serlic_ros.codec.grid import Grid, restore
+from serlic_ros.codec.grid import Grid, convert
 from serlic_ros.codec.layout import Layout
 from serlic_ros.codec.orders import LineOrder
 from serlic_ros.codec.polar import Polar, to_polar
@@ -61,24 +61,26 @@ class Geometry:
 
 
 def write_geometry(
-    writer: Writer, layout: Layout, grid: Grid, indices: np.ndarray, xyz: np.ndarray
+    writer: Writer, layout: Layout, grid: Grid, units: np.ndarray, xyz: np.ndarray
 ) -> Geometry:
-    """`indices` and `xyz`, the coordinates before rounding, are [3, points] in stored order."""
+    """`units` and `xyz`, the coordinates before rounding, are [3, points] in stored order."""
     fresh = layout.fresh
     count = len(fresh.order)
     writer.double(grid.scale)
     writer.number(grid.dropped + 1)
 
     def locate() -> np.ndarray:
-        return restore(indices.take(fresh.order, axis=1), grid)
+        return units.take(fresh.order, axis=1) / grid.scale
 
     bits = np.inf
     if count >= _MIN_RAYS:
-        points = _lay_out(layout, indices, xyz)
+        points = _lay_out(layout, units, xyz)
         sensor, bits = fit_sensor(points, grid)
     if bits > _DOUBTFUL_BITS:
         order = _plain_order(count)
-        plans = [plan_series(axis.take(fresh.order), _INDEX, order) for axis in indices]
+        indices = np.empty((3, count), np.int64)
+        convert(grid, units.take(fresh.order, axis=1).reshape(-1), indices.reshape(-1), False)
+        plans = [plan_series(axis, _INDEX, order) for axis in indices]
         if count < _MIN_RAYS or sum(plan.bits for plan in plans) < bits * count:
             writer.number(False)
             for plan in plans:
@@ -100,14 +102,18 @@ def read_geometry(reader: Reader, layout: Layout) -> Geometry:
         require(count >= _MIN_RAYS, "it has too few points for rays")
         numbers = [reader.double() for _ in range(4 + 2 * len(Motion._fields))]
         sensor = Sensor._make([*numbers[:4], Motion(*numbers[4:12]), Motion(*numbers[12:])])
-        points = _lay_out(layout, np.empty((3, 0), np.int64), np.empty((3, 0)))
+        points = _lay_out(layout, np.empty((3, 0)), np.empty((3, 0)))
         stream = read_residuals(reader, rays.RESIDUALS_A_POINT * points.gaps.size, rays.CONTEXTS)
         trace = _code_rays(stream, sensor, grid, points)
-        indices = unravel(points.indices.swapaxes(0, 1), count)
+        units = unravel(points.units.swapaxes(0, 1), count)
     else:
         order = _plain_order(count)
         indices = np.stack([read_series(reader, count, _INDEX, order) for _ in range(3)])
-    return Geometry(layout.fresh, lambda: restore(indices, grid), trace)
+        units = np.empty((3, count))
+        convert(grid, units.reshape(-1), indices.reshape(-1), True)
+    with np.errstate(all="ignore"):  # a damaged frame may hold anything
+        units /= grid.scale
+    return Geometry(layout.fresh, lambda: units, trace)
 
 
 def _plain_order(count: int) -> LineOrder:
@@ -120,32 +126,35 @@ def _code_rays(stream: Residuals, sensor: Sensor, grid: Grid, points: Points) ->
     return trace
 
 
-def _lay_out(layout: Layout, indices: np.ndarray, xyz: np.ndarray) -> Points:
+def _lay_out(layout: Layout, units: np.ndarray, xyz: np.ndarray) -> Points:
     """The FRESH points as strands. The decoder passes empty arrays."""
     steps = -(-len(layout.fresh.order) // STRANDS)
     points = Points(
-        (np.empty if xyz.size else np.zeros)((steps, 3, STRANDS), np.int64),
+        (np.empty if xyz.size else np.zeros)((steps, 3, STRANDS)),
         np.empty((steps if xyz.size else 0, 3, STRANDS)),
-        np.empty((steps, STRANDS), np.int32),
+        np.empty((steps, STRANDS)),
         np.empty((steps, STRANDS)),
     )
-    _fill(layout.fresh, layout.firings(), indices, xyz, points)
+    _fill(layout.fresh, layout.firings(), units, xyz, points)
     return points
 
 
 @kernel
 def _fill(
-    fresh: Scan, firings: np.ndarray, indices: np.ndarray, xyz: np.ndarray, points: Points
+    fresh: Scan, firings: np.ndarray, units: np.ndarray, xyz: np.ndarray, points: Points
 ) -> None:
     steps, final = len(points.gaps), len(fresh.order) - 1
     for t in range(steps):
         for strand in range(STRANDS):
-            i = np.uint64(fresh.order[np.uint64(min(strand * steps + t, final))])
-            points.firings[t, strand] = firings[i]
-            points.gaps[t, strand] = firings[i] - points.firings[t - 1, strand] if t else -1
+            place = min(strand * steps + t, final)
+            i, before = np.uint64(fresh.order[np.uint64(place)]), fresh.order[place - 1]
+            points.slots[t, strand] = strand * rays.JITTER_SLOTS + (
+                firings[i] & (rays.JITTER_SLOTS - 1)
+            )
+            points.gaps[t, strand] = firings[i] - firings[np.uint64(before)] if t else -1
             if xyz.size:
                 for axis in range(3):
-                    points.indices[t, axis, strand] = indices[axis, i]
+                    points.units[t, axis, strand] = units[axis, i]
                     points.source[t, axis, strand] = xyz[axis, i]
     for start in fresh.starts:
         if start <= final:

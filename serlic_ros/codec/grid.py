@@ -1,11 +1,13 @@
-"""The set of values that a coordinate is rounded to, each numbered by an integer *index*."""
+"""The set of values that a coordinate is rounded to.
+
+Rounded coordinates are held as float64 *units*: the coordinate times the grid's scale, exactly.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from serlic_ros.codec.arithmetic import clip, whole
-from serlic_ros.jit import inline, kernel
 from serlic_ros.intrinsics import (
     Doubles,
     bits_of_double,
@@ -13,20 +15,18 @@ from serlic_ros.intrinsics import (
     power_of_two_below,
     splat_doubles,
 )
+from serlic_ros.jit import inline, kernel
 
 _MAGNITUDE = (1 << 63) - 1
-_MAX_INDEX = 2.0**46  # on a uniform grid; leaves the predictor's doubles bits to spare
-_MAX_COORDINATE = 1e12
+_MAX_UNITS = 2.0**46  # leaves the predictor's doubles bits to spare
+_MAX_COORDINATE = 2.0**36
 _SAMPLE = 512
 _DECIMAL_SCALES = (1.0, 10.0, 100.0, 1000.0, 1e4, 1e5)
-_FLOAT_SCALE = 1000.0
+_FLOAT_SCALE = 1024.0  # a power of two loses nothing, and makes a unit about a millimetre
 
 
 class Grid(NamedTuple):
-    """Multiples of 1 / `scale`, or, if `dropped` >= 0, doubles whose low `dropped` bits are 0.
-
-    The predictor counts lengths in *units* of 1 / `scale` with either kind.
-    """
+    """Whole units, or, if `dropped` >= 0, the doubles whose lowest `dropped` bits are 0."""
 
     scale: float
     dropped: int
@@ -34,38 +34,38 @@ class Grid(NamedTuple):
 
 @inline
 def index_of(grid: Grid, units: float) -> int:
-    """On a grid of floats, the index of the value nearest to a position in units."""
-    return _float_index(grid, clip(units / grid.scale, -_MAX_COORDINATE, _MAX_COORDINATE))
-
-
-@inline
-def _float_index(grid: Grid, value: float) -> int:
-    bits = bits_of_double(value)
+    """The number of the nearest grid value."""
+    if grid.dropped < 0:
+        return int(whole(units))
+    bits = bits_of_double(clip(units, -_MAX_UNITS, _MAX_UNITS))
     magnitude = ((bits & _MAGNITUDE) + ((1 << grid.dropped) >> 1)) >> grid.dropped
     return magnitude ^ (bits >> 63)
 
 
 @inline
-def value_of(grid: Grid, index: int) -> float:
-    """The coordinate that an index stands for."""
+def units_of(grid: Grid, index: int) -> float:
     if grid.dropped < 0:
-        return index / grid.scale
+        return float(index)
     sign = index >> 63
     return double_of_bits((((index ^ sign) << grid.dropped) & _MAGNITUDE) | (sign << 63))
 
 
 @inline
-def units_of(grid: Grid, index: int) -> float:
-    return float(index) if grid.dropped < 0 else value_of(grid, index) * grid.scale
-
-
-@inline
 def spacing(grid: Grid, units: Doubles) -> Doubles:
-    """The distance between neighbouring grid values near a position, in units."""
+    """The distance between neighbouring grid values near some positions, in units."""
     if grid.dropped < 0:
         return splat_doubles(1.0)
-    share = grid.scale * 2.0**-52 * (1 << grid.dropped)
-    return power_of_two_below(units * (1 / grid.scale)) * share + 1e-30
+    return power_of_two_below(units) * (2.0**-52 * (1 << grid.dropped)) + 1e-30
+
+
+@kernel
+def convert(grid: Grid, units: np.ndarray, indices: np.ndarray, to_units: bool) -> None:
+    """Fill the int64 `indices` from the `units`, or the other way round."""
+    for i in range(len(units)):
+        if to_units:
+            units[i] = units_of(grid, indices[i])
+        else:
+            indices[i] = index_of(grid, units[i])
 
 
 def choose_grid(xyz: np.ndarray, dtype: np.dtype, precision: float) -> Grid:
@@ -74,32 +74,31 @@ def choose_grid(xyz: np.ndarray, dtype: np.dtype, precision: float) -> Grid:
         return Grid(1.0, -1)
     sample = xyz[:, :: max(1, xyz.shape[1] // _SAMPLE) | 1].ravel()
     sample = sample[(np.abs(sample) < _MAX_COORDINATE) & (sample != 0)]
-    grid = Grid(_FLOAT_SCALE, 52 - int(np.finfo(dtype).nmant))
-    if len(sample):
-        used = int(np.bitwise_or.reduce(sample.view(np.int64))) | 1 << 52
-        grid = Grid(_FLOAT_SCALE, (used & -used).bit_length() - 1)
-    typical_spacing = float(np.abs(sample).mean() if len(sample) else 0) * 2.0 ** (
-        grid.dropped - 52
-    )
-    if precision > max(typical_spacing, 1 / _MAX_INDEX):
+    if not len(sample):
+        return Grid(_FLOAT_SCALE, 52 - int(np.finfo(dtype).nmant))
+    used_bits = int(np.bitwise_or.reduce(sample.view(np.int64))) | 1 << 52
+    dropped = (used_bits & -used_bits).bit_length() - 1
+    size = float(np.abs(sample).mean())
+    float_spacing = size * 2.0 ** (dropped - 52)
+    if precision > max(float_spacing, 64 * size / _MAX_UNITS, 1e-30):
         return Grid(1 / precision, -1)
     for scale in _DECIMAL_SCALES:
         on_grid = (np.rint(sample * scale) / scale).astype(dtype) == sample
-        if scale * typical_spacing < 0.1 and on_grid.sum() >= 0.99 * len(sample):
+        if scale * float_spacing < 0.1 and on_grid.sum() >= 0.99 * len(sample):
             return Grid(scale, -1)
-    return grid
+    return Grid(_FLOAT_SCALE, dropped)
 
 
 def quantise(
     xyz: np.ndarray, dtype: np.dtype, grid: Grid, precision: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Indices, int64 [3, points], and which points are on the grid and not at the origin."""
-    indices = np.empty(xyz.shape, np.int64)
+    """The units of float64 [3, points], and which points the grid holds and are not (0, 0, 0)."""
+    units = np.empty(xyz.shape)
     held = np.ones(xyz.shape[1], np.bool_)
     is_single = dtype.kind == "f" and dtype.itemsize == 4
     for axis in range(3):
-        _quantise(xyz[axis], grid, precision / 2, is_single, indices[axis], held)
-    return indices, held & xyz.any(axis=0)
+        _quantise(xyz[axis], grid, precision / 2, is_single, units[axis], held)
+    return units, held & ((xyz[0] != 0) | (xyz[1] != 0) | (xyz[2] != 0))
 
 
 @kernel
@@ -108,30 +107,16 @@ def _quantise(
     grid: Grid,
     tolerance: float,
     is_single: bool,
-    indices: np.ndarray,
+    units: np.ndarray,
     held: np.ndarray,
 ) -> None:
-    largest = min(_MAX_COORDINATE, _MAX_INDEX / grid.scale)
+    largest = min(_MAX_COORDINATE, _MAX_UNITS / grid.scale)
     rounding = 2.0**-24 if is_single else 2.0**-53  # relative; at most one ulp
     for i in range(len(values)):
         value = values[i]
-        index = int(whole(value * grid.scale)) if grid.dropped < 0 else _float_index(grid, value)
-        restored = value_of(grid, index)
+        units[i] = units_of(grid, index_of(grid, value * grid.scale))
+        restored = units[i] / grid.scale
         restored = np.float64(np.float32(restored)) if is_single else restored
         same = bits_of_double(restored) == bits_of_double(value)
         close = (tolerance > 0) & (abs(restored - value) <= tolerance + abs(value) * rounding)
-        indices[i] = index
         held[i] &= (same | close) & (abs(value) < largest)
-
-
-def restore(indices: np.ndarray, grid: Grid) -> np.ndarray:
-    """Coordinates as float64, in the shape of `indices`."""
-    values = np.empty(indices.shape)
-    _restore(indices.reshape(-1), grid, values.reshape(-1))
-    return values
-
-
-@kernel
-def _restore(indices: np.ndarray, grid: Grid, values: np.ndarray) -> None:
-    for i in range(len(indices)):
-        values[i] = value_of(grid, indices[i])

@@ -175,11 +175,10 @@ def _split_sweeps(polar: Polar, returns: np.ndarray, sense: float) -> np.ndarray
     one at which the elevation jumps.
     """
     starts = np.empty(MAX_LINES, np.int64)
-    options = []
-    for cut in (0.0, PI, float(polar.azimuth[returns[0]]) - sense * 1e-3):
-        count, jumps = _find_starts(polar, returns, cut, sense, starts)
-        options.append((jumps, starts[:count].copy()))
-    best = max(options, key=lambda option: option[0])[1]
+    cuts = 0.0, PI, float(polar.azimuth[returns[0]]) - sense * 1e-3
+    first_turns = returns[: max(len(returns) // 4, _SAMPLE)]
+    cut = max(cuts, key=lambda cut: _find_starts(polar, first_turns, cut, sense, starts)[1])
+    best = starts[: _find_starts(polar, returns, cut, sense, starts)[0]]
     lengths = np.diff(best, append=len(polar.range))
     return np.repeat(np.arange(len(best), dtype=np.int32), lengths)
 

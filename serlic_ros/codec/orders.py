@@ -66,6 +66,7 @@ class LineOrder:
         find_guides: Callable[[], np.ndarray] | None = None,
     ) -> None:
         self._find_neighbours, self._find_guides = find_neighbours, find_guides
+        self.is_hurried = False  # then the smooth filter, which takes longest, is not suggested
         self._surprises: list[np.ndarray] = []
         self._lead: np.ndarray | None = None
 
@@ -90,7 +91,8 @@ class LineOrder:
             for guide, changes in enumerate(self._guides[:, places_in(spans)[1:]]):
                 if gain := _find_gain(np.diff(numbers), changes):
                     yield Rule(1 + guide, gain)
-        yield Rule(_SMOOTH)
+        if not self.is_hurried:
+            yield Rule(_SMOOTH)
 
     def run(
         self,

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import queue
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 Stage = Callable[[Any], Any]
-
-_QUEUE_LENGTH = 2
 
 
 class Outcome(NamedTuple):
@@ -23,85 +23,66 @@ class Outcome(NamedTuple):
 class Pipeline:
     """Items go in with `put`, and their outcomes come out by iterating, in the same order.
 
-    The queues are short, so `put` blocks while the stages, or the reader, are behind.
+    It holds few more items than it has threads, so `put` blocks while the stages, or the reader,
+    are behind. An error in one item does not affect the next.
     """
 
-    def __init__(self, stages: Sequence[Stage]) -> None:
-        self._queues: list[queue.Queue[Outcome | None]] = [
-            queue.Queue(_QUEUE_LENGTH) for _ in range(len(stages) + 1)
-        ]
-        for stage, inbox, outbox in zip(stages, self._queues, self._queues[1:], strict=False):
-            name = f"serlic-{getattr(stage, '__name__', 'stage')}"
-            threading.Thread(
-                target=_work, args=(stage, inbox, outbox), name=name, daemon=True
-            ).start()
+    def __init__(self, stages: Sequence[Stage], threads_a_stage: int = 1) -> None:
+        self._stages = [(stage, ThreadPoolExecutor(threads_a_stage, "serlic")) for stage in stages]
+        self._in_flight: queue.Queue[tuple[Any, Future[Any]] | None] = queue.Queue(
+            max(2, len(stages) * threads_a_stage)
+        )
 
     def put(self, item: Any, tag: Any = None) -> None:
-        self._queues[0].put(Outcome(tag, item, None))
-
-    def put_error(self, error: BaseException) -> None:
-        """Send an error through, in its turn."""
-        self._queues[0].put(Outcome(None, None, error))
+        result: Future[Any] = Future()
+        result.set_result(item)
+        for stage, threads in self._stages:
+            result = threads.submit(_continue, stage, result)
+        self._in_flight.put((tag, result))
 
     def close(self) -> None:
-        """No more items will come. The threads end once all outcomes are read."""
-        self._queues[0].put(None)
+        """No more items will come. The threads end once they have done those that did."""
+        for _, threads in self._stages:
+            threads.shutdown(wait=False)
+        self._in_flight.put(None)
 
     def __iter__(self) -> Iterator[Outcome]:
-        return _until_closed(self._queues[-1])
+        for tag, result in iter(self._in_flight.get, None):
+            error = result.exception()
+            yield Outcome(tag, None if error else result.result(), error)
 
+    def map(self, items: Iterable[Any]) -> Iterator[Any]:
+        """The value of each item, as soon as it is ready. The first error is raised in its turn.
 
-def _until_closed(inbox: queue.Queue[Outcome | None]) -> Iterator[Outcome]:
-    while (outcome := inbox.get()) is not None:
-        yield outcome
+        A thread draws on `items`, so a source that blocks holds back no finished result.
+        """
+        abandoned = threading.Event()
+        source_errors: list[BaseException] = []
 
-
-def _work(
-    stage: Stage, inbox: queue.Queue[Outcome | None], outbox: queue.Queue[Outcome | None]
-) -> None:
-    for outcome in _until_closed(inbox):
-        result = outcome
-        if outcome.error is None:
+        def feed() -> None:
             try:
-                result = outcome._replace(value=stage(outcome.value))
-            except BaseException as error:  # noqa: BLE001  # a Rust panic is no Exception
-                result = Outcome(outcome.tag, None, error)
-        outbox.put(result)
-    outbox.put(None)
+                for item in items:
+                    self.put(item)
+                    if abandoned.is_set():
+                        break
+            except BaseException as error:  # noqa: BLE001  # raised again in the caller's thread
+                source_errors.append(error)
+            self.close()
 
-
-def stream(stages: Sequence[Stage], items: Iterable[Any]) -> Iterator[Any]:
-    """The value of each item, as soon as it is ready. The first error is raised in its turn.
-
-    A thread draws on `items`, so a source that blocks holds back no finished result.
-    """
-    pipeline, abandoned = Pipeline(stages), threading.Event()
-
-    def feed() -> None:
+        threading.Thread(target=feed, name="serlic-feed", daemon=True).start()
         try:
-            for item in items:
-                pipeline.put(item)
-                if abandoned.is_set():
-                    break
-        except BaseException as error:  # noqa: BLE001  # it is raised again in the caller's thread
-            pipeline.put_error(error)
-        pipeline.close()
-
-    threading.Thread(target=feed, name="serlic-feed", daemon=True).start()
-    outcomes = iter(pipeline)
-    try:
-        for outcome in outcomes:
-            if outcome.error is not None:
-                raise outcome.error
-            yield outcome.value
-    except BaseException:  # the reader stopped early, too
-        abandoned.set()
-        threading.Thread(
-            target=_discard, args=(outcomes,), name="serlic-drain", daemon=True
-        ).start()
-        raise
+            for outcome in self:
+                if outcome.error:
+                    raise outcome.error
+                yield outcome.value
+        finally:
+            abandoned.set()
+            with contextlib.suppress(queue.Empty):  # makes room for the feeder's last item and end
+                while True:
+                    self._in_flight.get_nowait()
+        if source_errors:
+            raise source_errors[0]
 
 
-def _discard(outcomes: Iterator[Outcome]) -> None:
-    for _ in outcomes:
-        pass
+def _continue(stage: Stage, earlier: Future[Any]) -> Any:
+    return stage(earlier.result())

@@ -15,7 +15,7 @@ from serlic_ros.codec import smooth, tracking
 from serlic_ros.codec.arithmetic import atan2, clip, sincos, square, whole, wrap
 from serlic_ros.codec.grid import Grid, spacing
 from serlic_ros.codec.residuals import Residuals
-from serlic_ros.codec.scan import index_line, look_up, table_size
+from serlic_ros.codec.scan import cell_of, index_line, table_size
 from serlic_ros.codec.strands import (
     AXIS_CONTEXTS,
     SCRATCH_ROWS,
@@ -23,7 +23,7 @@ from serlic_ros.codec.strands import (
     code_counts,
     row,
     set_row,
-    sharpness_context,
+    code_sharp,
 )
 from serlic_ros.codec.tracking import Beam, Motion
 from serlic_ros.intrinsics import (
@@ -34,23 +34,27 @@ from serlic_ros.intrinsics import (
     any_of,
     at_least,
     at_most,
+    element,
     fma,
+    gather,
+    strand_numbers,
     splat_doubles,
     sqrt,
     where,
 )
 from serlic_ros.jit import inline, kernel
 
-RESIDUALS_A_POINT = 5
+RESIDUALS_A_POINT = 6  # at most, with flags
 FIRST, STEPS = 0, 1
-RANGE = STEPS + 3 * 5 * 5
+RANGE = STEPS + 2 * 3 * 5
 UPWARD = RANGE + smooth.CONTEXTS
 SIDEWAYS = UPWARD + AXIS_CONTEXTS
 FORWARD = SIDEWAYS + AXIS_CONTEXTS
 CONTEXTS = FORWARD + AXIS_CONTEXTS
 
-_JITTER_SLOTS = 1 << 13
+JITTER_SLOTS = 1 << 12
 _EDGE = 0.03  # a change of range by this share is a new surface
+_UNKNOWN = 1e30  # a variance
 _MAX_STEPS = 2.0**30
 _MAX_TILT_FIRINGS = 16.0  # the rate of climb is not trusted across a longer gap
 
@@ -67,9 +71,9 @@ class Sensor(NamedTuple):
 
 
 class Points(NamedTuple):
-    indices: np.ndarray  # int64 [steps, 3, STRANDS]; the decoder fills it in
+    units: np.ndarray  # float64 [steps, 3, STRANDS]; the decoder fills it in
     source: np.ndarray  # float64, the same before rounding; for the encoder's choices alone
-    firings: np.ndarray  # int32 [steps, STRANDS]
+    slots: np.ndarray  # float64 [steps, STRANDS]: where `Trace.jitter` has the point's firing
     gaps: np.ndarray  # float64: the firings since the point before; -1 at the start of a line
 
 
@@ -80,9 +84,9 @@ class Trace(NamedTuple):
     azimuths: np.ndarray
     elevations: np.ndarray
     errors: np.ndarray  # of the predicted ranges
-    jitter: np.ndarray  # int8 [STRANDS, slots]: by firing, the latest miss in counting steps
-    tables: np.ndarray  # int32 [STRANDS, cells]: finds the step of the point above
-    cells: np.ndarray  # float64 [STRANDS, 4]: how to use `tables`, and where the line began
+    jitter: np.ndarray  # by firing and strand, the latest miss in counting steps
+    tables: np.ndarray  # [STRANDS, cells]: finds the step of the point above
+    cells: np.ndarray  # [4, STRANDS]: how to use `tables`, and where the line began
     scratch: np.ndarray
 
 
@@ -91,9 +95,9 @@ def new_trace(steps: int) -> Trace:
     series[:, :2] = 0.0
     return Trace(
         *series,
-        np.zeros((STRANDS, _JITTER_SLOTS), np.int8),
-        np.zeros((STRANDS, table_size(steps)), np.int32),
-        np.zeros((STRANDS, 4)),
+        np.zeros(JITTER_SLOTS * STRANDS),
+        np.zeros((STRANDS, table_size(steps))),
+        np.zeros((4, STRANDS)),
         np.zeros((SCRATCH_ROWS, STRANDS)),
     )
 
@@ -104,7 +108,7 @@ class _Coder(NamedTuple):
     stream: Residuals
     scratch: np.ndarray
     grid: Grid
-    indices: np.ndarray
+    units: np.ndarray  # [3, STRANDS]
     is_first: Mask
 
 
@@ -113,7 +117,7 @@ class _Ray(NamedTuple):
 
     turn: Beam
     tilt: Beam
-    u_axis: Doubles
+    is_y: Mask  # whether u is y
     along: Doubles  # the share of a horizontal move along the beam that goes into u
     across: Doubles  # and into v
     handedness: Doubles  # -1 if (u, v) is (y, x)
@@ -140,7 +144,7 @@ def code_rays(stream: Residuals, sensor: Sensor, grid: Grid, points: Points, tra
     phase, phase_variance, miss = zero, zero, zero
     for t in range(len(points.gaps)):
         is_first = row(points.gaps, t) < 0.0
-        coder = _Coder(stream, trace.scratch, grid, points.indices[t], is_first)
+        coder = _Coder(stream, trace.scratch, grid, points.units[t], is_first)
         if t and any_of(is_first):
             _index_finished_lines(points, trace, t)
         steps, miss = _code_steps(coder, sensor, points, trace, t, turn, miss)
@@ -159,6 +163,11 @@ def code_rays(stream: Residuals, sensor: Sensor, grid: Grid, points: Points, tra
             hit = _code_at_range(coder, sensor, ray, phase + distance, phase_variance)
         else:
             hit = _code_on_beam(coder, sensor, ray, guess, expected, is_broken)
+
+        x, y = _swap(ray, hit.u, hit.v)
+        set_row(coder.units, 0, x)
+        set_row(coder.units, 1, y)
+        set_row(coder.units, 2, hit.z)
 
         turn, tilt, actual, rounding, is_new = _follow(coder, sensor, ray, hit)
         distance = actual
@@ -183,18 +192,17 @@ def _code_count(coder: _Coder, context: Doubles, count: Doubles) -> Doubles:
 
 
 @inline
-def _code_axis(coder: _Coder, axis: Doubles, context: Doubles, guess: Doubles) -> Doubles:
-    context = where(coder.is_first, FIRST, context)
-    return code_coordinates(
-        coder.stream, coder.scratch, coder.grid, coder.indices, axis, context, guess
-    )
+def _code_near(
+    coder: _Coder, contexts: int, guess: Doubles, variance: Doubles, actual: Doubles
+) -> Doubles:
+    variance = where(coder.is_first, _UNKNOWN, variance)
+    return code_sharp(coder.stream, coder.scratch, coder.grid, contexts, guess, variance, actual)
 
 
 @inline
-def _code_near(
-    coder: _Coder, axis: Doubles, contexts: int, guess: Doubles, variance: Doubles
-) -> Doubles:
-    return _code_axis(coder, axis, contexts + sharpness_context(coder.grid, guess, variance), guess)
+def _swap(ray: _Ray, a: Doubles, b: Doubles) -> tuple[Doubles, Doubles]:
+    """From (x, y) to (u, v), and back."""
+    return where(ray.is_y, b, a), where(ray.is_y, a, b)
 
 
 @inline
@@ -217,20 +225,16 @@ def _code_steps(
         bearing = atan2(y, x) - tracking.lean(turn.offset, sqrt(x * x + y * y) * coder.grid.scale)
         steps = whole(clip(wrap(bearing - turn.angle) / turn.rate, -_MAX_STEPS, _MAX_STEPS))
     # Lasers that fire together share the wobble of the motor, and its effect on the count.
-    for strand in range(STRANDS):
-        trace.scratch[0, strand] = trace.jitter[strand, _jitter_slot(points, t, strand)]
-    context = fma(fma(clip(gap - 1.0, 0.0, 2.0), 5.0, row(trace.scratch, 0) + 2.0), 5.0, miss + 2.0)
+    slots = row(points.slots, t)
+    shared = where(gap > 1.5, 7.0, 2.0) + gather(trace.jitter, slots)
+    context = fma(shared, 3.0, clip(miss, -1.0, 1.0) + 1.0)
     surplus = _code_count(coder, STEPS + context, steps - expected)
     miss = clip(surplus, -2.0, 2.0)
     set_row(trace.scratch, 0, miss)
     for strand in range(STRANDS):
-        trace.jitter[strand, _jitter_slot(points, t, strand)] = int(trace.scratch[0, strand])
+        slot = np.uint64(int(element(points.slots, t * STRANDS + strand)))
+        trace.jitter[slot] = element(trace.scratch, strand)
     return expected + surplus, miss
-
-
-@inline
-def _jitter_slot(points: Points, t: int, strand: int) -> int:
-    return np.uint64(points.firings[t, strand] & (_JITTER_SLOTS - 1))
 
 
 @inline
@@ -243,38 +247,41 @@ def _aim(sensor: Sensor, turn: Beam, tilt: Beam, steps: Doubles) -> _Ray:
     sin_up, cos_up = sincos(tilt.angle)
     is_y = absolute(sine) > absolute(cosine)
     along, across = where(is_y, sine, cosine), where(is_y, cosine, sine)
-    u_axis, handedness = where(is_y, 1.0, 0.0), where(is_y, -1.0, 1.0)
-    return _Ray(turn, tilt, u_axis, along, across, handedness, sin_up, at_least(cos_up, 1e-6))
+    handedness = where(is_y, -1.0, 1.0)
+    return _Ray(turn, tilt, is_y, along, across, handedness, sin_up, at_least(cos_up, 1e-6))
 
 
 @inline
 def _index_finished_lines(points: Points, trace: Trace, t: int) -> None:
+    cells = trace.cells
     for strand in range(STRANDS):
         if points.gaps[t, strand] < 0:
-            cells = trace.cells[strand]
-            found = index_line(trace.azimuths[:, strand], int(cells[3]), t, trace.tables[strand])
-            cells[0], cells[1], cells[2], cells[3] = found[0], found[1], found[2], t
+            start, azimuths = int(cells[3, strand]), trace.azimuths[:, strand]
+            cells[0, strand], cells[1, strand], cells[2, strand] = index_line(
+                azimuths, start, t, trace.tables[strand]
+            )
+            cells[3, strand] = t
 
 
 @inline
 def _find_above(trace: Trace, t: int, azimuth: Doubles) -> smooth.Above:
-    scratch, latest = trace.scratch, np.uint64(max(t - 1, 0))
-    set_row(scratch, 0, azimuth)
-    for strand in range(STRANDS):
-        cells = trace.cells[strand, 0], trace.cells[strand, 1], trace.cells[strand, 2]
-        above = np.uint64(look_up(trace.tables[strand], cells, scratch[0, strand]))
-        following = min(above + np.uint64(1), latest)
-        scratch[0, strand] = trace.ranges[above, strand]
-        scratch[1, strand] = trace.ranges[following, strand]
-        scratch[2, strand] = trace.errors[above, strand]
-        scratch[3, strand] = trace.errors[following, strand]
-    return smooth.Above(row(scratch, 0), row(scratch, 1), row(scratch, 2), row(scratch, 3))
+    cell = cell_of((row(trace.cells, 0), row(trace.cells, 1), row(trace.cells, 2)), azimuth)
+    step = gather(trace.tables, fma(strand_numbers(), trace.tables.shape[1], cell))
+    above = fma(step, STRANDS, strand_numbers())
+    following = fma(at_most(step + 1.0, max(t - 1, 0)), STRANDS, strand_numbers())
+    ranges, errors = trace.ranges, trace.errors
+    return smooth.Above(
+        gather(ranges, above),
+        gather(ranges, following),
+        gather(errors, above),
+        gather(errors, following),
+    )
 
 
 @inline
 def _range_of(source: np.ndarray, ray: _Ray) -> Doubles:
-    x, y, is_y = row(source, 0), row(source, 1), ray.u_axis > 0.5
-    level = fma(where(is_y, y, x), ray.along, where(is_y, x, y) * ray.across)
+    u, v = _swap(ray, row(source, 0), row(source, 1))
+    level = fma(u, ray.along, v * ray.across)
     return fma(level, ray.cos_up, row(source, 2) * ray.sin_up)
 
 
@@ -295,13 +302,14 @@ def _code_at_range(
 ) -> _Hit:
     """The range is known, with variance `doubt`. Each coordinate sharpens the guess for the next."""
     turn, tilt, aside = ray.turn, ray.tilt, ray.turn.offset * ray.handedness
+    u, v = _swap(ray, row(coder.units, 0), row(coder.units, 1))
     level = distance * ray.cos_up - tilt.offset * ray.sin_up
     side_spread = tracking.spread(turn, sensor.sideways, level)
     up_spread = tracking.spread(tilt, sensor.upward, distance)
 
     guess = fma(distance, ray.sin_up, tilt.offset * ray.cos_up)
     variance = fma(up_spread * tilt.surprise, square(ray.cos_up), doubt * square(ray.sin_up))
-    z = _code_near(coder, splat_doubles(2.0), UPWARD, guess, variance)
+    z = _code_near(coder, UPWARD, guess, variance, row(coder.units, 2))
     rounding, slope = _rounding(coder, guess), ray.sin_up / ray.cos_up
     trust = up_spread / (up_spread + doubt + rounding)
     level = level - trust * slope * (z - guess)
@@ -309,12 +317,12 @@ def _code_at_range(
 
     guess = fma(level, ray.across, aside * ray.along)
     variance = fma(side_spread * turn.surprise, square(ray.along), doubt * square(ray.across))
-    v = _code_near(coder, 1.0 - ray.u_axis, SIDEWAYS, guess, variance)
+    v = _code_near(coder, SIDEWAYS, guess, variance, v)
     rounding, slope = _rounding(coder, guess), ray.across / ray.along
     trust = side_spread / (side_spread + doubt + rounding)
 
     guess = level * ray.along - aside * ray.across - trust * slope * (v - guess)
-    u = _code_near(coder, ray.u_axis, FORWARD, guess, fma(trust * rounding, square(slope), doubt))
+    u = _code_near(coder, FORWARD, guess, fma(trust * rounding, square(slope), doubt), u)
     return _Hit(u, v, z, distance, side_spread, up_spread)
 
 
@@ -324,10 +332,12 @@ def _code_on_beam(
 ) -> _Hit:
     """The range is only a guess. The first coordinate then says where on the beam the point is."""
     turn, tilt, aside = ray.turn, ray.tilt, ray.turn.offset * ray.handedness
+    u, v = _swap(ray, row(coder.units, 0), row(coder.units, 1))
     back = tilt.offset * ray.sin_up
     guess = (distance * ray.cos_up - back) * ray.along - aside * ray.across
     expected = expected * absolute(ray.along * ray.cos_up) / spacing(coder.grid, guess)
-    u = _code_axis(coder, ray.u_axis, RANGE + smooth.context_of(expected, flag), guess)
+    context = where(coder.is_first, FIRST, RANGE + smooth.context_of(expected, flag))
+    u = code_coordinates(coder.stream, coder.scratch, coder.grid, context, guess, u)
 
     stretch, secant = 1.0 / ray.along, 1.0 / ray.cos_up
     level = fma(aside, ray.across, u) * stretch
@@ -338,10 +348,10 @@ def _code_on_beam(
 
     guess = fma(distance, ray.sin_up, tilt.offset * ray.cos_up)
     variance = fma(up_spread, tilt.surprise, doubt * square(ray.sin_up)) * square(secant)
-    z = _code_near(coder, splat_doubles(2.0), UPWARD, guess, variance)
+    z = _code_near(coder, UPWARD, guess, variance, row(coder.units, 2))
     guess = fma(level, ray.across, aside * ray.along)
     variance = fma(side_spread * turn.surprise, square(stretch), doubt * square(ray.across))
-    v = _code_near(coder, 1.0 - ray.u_axis, SIDEWAYS, guess, variance)
+    v = _code_near(coder, SIDEWAYS, guess, variance, v)
     return _Hit(u, v, z, distance, side_spread, up_spread)
 
 
@@ -374,10 +384,9 @@ def _follow(
     new_turn = coder.is_first | tracking.is_lost(turn, level, side_error, side_rounding)
     new_tilt = coder.is_first | tracking.is_lost(tilt, distance, up_error, up_rounding)
     if any_of(new_turn | new_tilt):
-        is_y = ray.u_axis > 0.5
         level = at_least(sqrt(fma(u, u, v * v)), 1e-9)
         reach = sqrt(fma(level, level, z * z))
-        bearing = atan2(where(is_y, u, v), where(is_y, v, u))
+        bearing = atan2(*_swap(ray, v, u))
         turn = tracking.restart(turn, new_turn, sensor.sideways, bearing, level, 0.0, side_rounding)
         # Lasers of one sensor sit at much the same height.
         offset = where(absolute(ray.tilt.offset) < 0.25 * reach, ray.tilt.offset, 0.0)

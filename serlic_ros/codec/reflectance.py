@@ -14,15 +14,17 @@ from serlic_ros.codec.geometry import Geometry
 from serlic_ros.codec.orders import LineOrder
 from serlic_ros.codec.probabilities import ROW, TRIPLE, predict, start_pass
 from serlic_ros.codec.residuals import Residuals, code_natural, new_residuals
-from serlic_ros.codec.tables import coded_bytes, range_decoder, read_residuals, write_residuals
+from serlic_ros.codec.runs import coded_bytes, read_coder
+from serlic_ros.codec.tables import read_residuals, write_residuals
 from serlic_ros.codec.wire import Reader, Writer, require
-from serlic_ros.jit import kernel
+from serlic_ros.jit import kernel, unchecked
 from serlic_ros.model.config import CLASSES
 from serlic_ros.model.store import Model
 
 _PLACE_CONTEXTS = 2 * CLASSES
 _SYMBOLS_A_CALL = 16384  # constriction holds the GIL
 _ROWS: Any = constriction.model.Categorical(lazy=True)
+_predict_unchecked = unchecked(predict)
 _CLASS_OF_ENTRY = np.clip(np.arange(ROW) - 1, 0, CLASSES - 1).astype(np.uint8)
 
 
@@ -49,7 +51,7 @@ class ReflectanceEncoder:
 
         writer.number(*classes.sizes.tolist(), *classes.roots.tolist())
         writer.keys(dictionary.keys, dtype)
-        writer.later(self._range_code)
+        writer.later(self._entropy_code)
         if classes.sizes.max() > 1:
             stream = new_residuals(len(dictionary.ranks), _PLACE_CONTEXTS)
             _code_places(stream, self._frame.classes, _bounds(classes), dictionary.ranks)
@@ -59,18 +61,16 @@ class ReflectanceEncoder:
         done, unused = 0, np.empty(0, np.int64)
         for windows in self._passes:
             progress = start_pass(self._model, windows, self._factors)
-            steps, rows = (0, int(windows.length.max())), self._triples[done:]
-            done += predict(
-                self._model.weights, self._frame, windows, progress, steps, rows, unused
-            )
+            arguments = self._model.weights, self._frame, windows, progress, self._triples[done:]
+            done += predict(*arguments, unused, 0, int(windows.length.max()))
 
-    def _range_code(self) -> bytes:
-        encoder = constriction.queue.RangeEncoder()
+    def _entropy_code(self) -> bytes:
+        coder = constriction.stack.AnsCoder()
         middles = np.ones(_SYMBOLS_A_CALL, np.int32)
-        for start in range(0, len(self._triples), _SYMBOLS_A_CALL):
+        for start in reversed(range(0, len(self._triples), _SYMBOLS_A_CALL)):
             triples = self._triples[start : start + _SYMBOLS_A_CALL]
-            encoder.encode(middles[: len(triples)], _ROWS, triples)
-        return coded_bytes(encoder)
+            coder.encode_reverse(middles[: len(triples)], _ROWS, triples)
+        return coded_bytes(coder)
 
 
 class ReflectanceDecoder:
@@ -85,6 +85,7 @@ class ReflectanceDecoder:
             0 < classes.sizes.sum() <= MAX_ENTRIES, "its reflectance has no values, or too many"
         )
         self._keys = reader.keys(int(classes.sizes.sum()), dtype)
+        self._coder = read_coder(Reader(reader.blob()))
         self._reader, self._model, self._order = reader, model, order
         shares, self._factors = classes.shares()
         unknown = np.zeros(len(geometry.scan.order), np.uint8)
@@ -92,20 +93,17 @@ class ReflectanceDecoder:
         self._passes = cut_windows(geometry.scan.starts, model.config)
 
     def run_network(self) -> None:
-        """The network and the range decoder advance together, one position of all windows a step."""
-        weights, frame = self._model.weights, self._frame
-        with range_decoder(self._reader) as decoder:
-            for windows in self._passes:
-                progress = start_pass(self._model, windows, self._factors)
-                rows = np.empty((windows.first.size, ROW), np.float32)
-                places = np.empty(len(rows), np.int64)
-                for step in range(windows.length.max()):
-                    size = predict(
-                        weights, frame, windows, progress, (step, step + 1), rows, places
-                    )
-                    frame.classes[places[:size]] = _CLASS_OF_ENTRY[
-                        decoder.decode(_ROWS, rows[:size])
-                    ]
+        """The network and the coder advance together, one position of all windows a step."""
+        classes = self._frame.classes
+        for windows in self._passes:
+            progress = start_pass(self._model, windows, self._factors)
+            rows = np.empty((windows.first.size, ROW), np.float32)
+            places = np.empty(len(rows), np.int64)
+            arguments = self._model.weights, self._frame, windows, progress, rows, places
+            for step in range(windows.length.max()):
+                size = _predict_unchecked(*arguments, step, step + 1)
+                entries = self._coder.decode(_ROWS, rows[:size])
+                classes[places[:size]] = _CLASS_OF_ENTRY.take(entries)
 
     def finish(self) -> np.ndarray:
         """The keys."""

@@ -75,14 +75,12 @@ def code(stream: Residuals, context: int, value: int) -> int:
         stream.counters[cursor] = place + 1
         folded = np.int64(stream.tokens[np.uint64(min(place, len(stream.tokens) - 1))])
         count = raw_bits(folded)
-        if count:
-            folded = (folded - (count << (_TOKEN_BITS - 1))) << count | take_bits(stream, count)
+        folded = (folded - (count << (_TOKEN_BITS - 1))) << count | take_bits(stream, count)
         return shift_right(folded, 1) ^ -(folded & 1)
     token = (value << 1) ^ (value >> 63)  # 0, -1, 1, -2 become 0, 1, 2, 3
-    count = bit_length(token) - _TOKEN_BITS
-    if count > 0:
-        put_bits(stream, token & ((1 << count) - 1), count)
-        token = (count << (_TOKEN_BITS - 1)) + shift_right(token, count)
+    count = max(bit_length(token) - _TOKEN_BITS, 0)
+    put_bits(stream, token & ((1 << count) - 1), count)
+    token = (count << (_TOKEN_BITS - 1)) + shift_right(token, count)
     place = stream.counters[COUNT]
     stream.tokens[np.uint64(place)] = context * TOKENS + token
     stream.counters[COUNT] = place + 1

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from serlic_ros.codec.arithmetic import clip
+from serlic_ros.intrinsics import Doubles
 from serlic_ros.jit import inline, kernel
 
 MAX_LINES = 1024
@@ -57,10 +58,11 @@ def select(scan: Scan, chosen: np.ndarray) -> Scan:
     return Scan(scan.order.take(places), np.searchsorted(places, scan.starts).astype(np.int32))
 
 
-def classify(scan: Scan, indices: np.ndarray, held: np.ndarray) -> np.ndarray:
-    """The kind at each place in the scan, uint8, given grid indices [3, points]."""
+def classify(scan: Scan, units: np.ndarray, held: np.ndarray) -> np.ndarray:
+    """The kind at each place in the scan, uint8, given the coordinates on the grid, [3, points]."""
     kinds = np.empty(len(held), np.uint8)
-    _classify(scan, indices[0], indices[1], indices[2], held, kinds)
+    x, y, z = units.view(np.int64)  # as bits, since -0.0 does not repeat 0.0
+    _classify(scan, x, y, z, held, kinds)
     return kinds
 
 
@@ -132,15 +134,16 @@ def _find_neighbours(
         if starts[line] < starts[line + 1]:
             cells = index_line(along, starts[line], starts[line + 1], table)
             for i in range(starts[line + 1], starts[min(line + 2, lines)]):
-                neighbours.above[i] = look_up(table, cells, along[i])
+                neighbours.above[i] = table[np.uint64(int(cell_of(cells, along[i])))]
             for i in range(starts[max(line - 1, 0)], starts[line]):
-                neighbours.below[i] = look_up(table, cells, along[i])
+                neighbours.below[i] = table[np.uint64(int(cell_of(cells, along[i])))]
 
 
 @inline
-def _cell(cells: tuple[float, float, float], along: float) -> int:
+def cell_of(cells: tuple[Doubles, Doubles, Doubles], along: Doubles) -> Doubles:
+    """A place in the table that `index_line` made, once it is rounded down."""
     low, density, last = cells
-    return int(clip((along - low) * density, 0.0, last))
+    return clip((along - low) * density, 0.0, last)
 
 
 @inline
@@ -157,15 +160,10 @@ def index_line(
     for cell in range(count + 1):
         table[cell] = -1
     for i in range(start, end):
-        table[_cell(cells, along[i])] = i
-    place = start
+        table[np.uint64(int(cell_of(cells, along[i])))] = i
+    place = table[0]
     for cell in range(count):  # an empty cell takes the next cell's place, or else the last one
         place = table[cell + 1] if table[cell + 1] >= 0 else place
         place = table[cell] if table[cell] >= 0 else place
         table[cell] = place
     return cells
-
-
-@inline
-def look_up(table: np.ndarray, cells: tuple[float, float, float], along: float) -> int:
-    return table[_cell(cells, along)]

@@ -51,7 +51,7 @@ _OTHERS = (
 _FLOAT_ERROR = 1e-7  # of an angle, from the driver's float32 arithmetic
 _SAMPLE_STEPS = 320
 _FEW_STEPS = 32  # a sample this short cannot tell finer candidates apart
-_SETTLED_BITS = 0.7  # a point, for the beams together: no further candidate is worth its time
+_SETTLED_BITS = 0.9  # a point, for the beams together: no further candidate is worth its time
 _MAX_DIVISIONS = 40
 _COHERENCE_SAMPLE = 256
 _RANGE_STEPS = (
@@ -75,14 +75,16 @@ def fit_sensor(points: Points, grid: Grid) -> tuple[Sensor, float]:
     candidates = _step_candidates(np.diff(azimuth)[is_level].astype(np.float64), gaps[is_level])
 
     trial = _Trial(sample, grid, metre * grid.scale)
-    for steps in candidates[: 1 if length <= _FEW_STEPS else None]:
-        for wander in (_RIGID, _MOVING):
-            if trial.beam_bits > _SETTLED_BITS:
-                trial.attempt(steps, wander)
-    if length > _FEW_STEPS:
+    is_thorough = length > _FEW_STEPS
+    for steps in candidates if is_thorough else candidates[:1]:
+        trial.attempt(steps, _RIGID)
+    if not trial.is_settled:
+        for steps in candidates if is_thorough else candidates[:1]:
+            trial.attempt(steps, _MOVING)
+    if is_thorough:
         trial.attempt(candidates[0], _CENTRED)
         for wander in _OTHERS:
-            if trial.beam_bits > _SETTLED_BITS:
+            if not trial.is_settled:
                 trial.attempt(trial.steps, wander)
 
     options = [trial.best]
@@ -98,20 +100,23 @@ class _Trial:
     def __init__(self, sample: Points, grid: Grid, metre: float) -> None:
         self._sample, self._grid, self._metre = sample, grid, metre
         self._sideways_bits = self._upward_bits = math.inf
+        self._step_bits = 0.0
+        self._results: dict[Sensor, np.ndarray] = {}
         self.steps = _Steps(0.0, 1.0, 0.0, are_coded=False)
         self.best = self._sensor(self.steps, _RIGID)
 
     @property
-    def beam_bits(self) -> float:
-        return self._sideways_bits + self._upward_bits
+    def is_settled(self) -> bool:
+        return self._sideways_bits - self._step_bits + self._upward_bits < _SETTLED_BITS
 
     def attempt(self, steps: _Steps, wander: _Wander) -> None:
         sensor = self._sensor(steps, wander)
         bits = self.run(sensor)
-        sideways = bits[rays.STEPS : rays.RANGE].sum() + bits[rays.SIDEWAYS :].sum()
+        step_bits = bits[rays.STEPS : rays.RANGE].sum()
+        sideways = step_bits + bits[rays.SIDEWAYS :].sum()
         upward = bits[rays.UPWARD : rays.SIDEWAYS].sum()
         if sideways < self._sideways_bits:
-            self._sideways_bits, self.steps = sideways, steps
+            self._sideways_bits, self._step_bits, self.steps = sideways, step_bits, steps
             self.best = sensor._replace(upward=self.best.upward)
         if upward < self._upward_bits:
             self._upward_bits = upward
@@ -119,10 +124,12 @@ class _Trial:
 
     def run(self, sensor: Sensor) -> np.ndarray:
         """Bits a point, by context."""
-        steps = len(self._sample.gaps)
-        stream = new_residuals(rays.RESIDUALS_A_POINT * steps * STRANDS, rays.CONTEXTS)
-        rays.code_rays(stream, sensor, self._grid, self._sample, rays.new_trace(steps))
-        return estimate_bits(stream) / (steps * STRANDS)
+        if sensor not in self._results:
+            steps = len(self._sample.gaps)
+            stream = new_residuals(rays.RESIDUALS_A_POINT * steps * STRANDS, rays.CONTEXTS)
+            rays.code_rays(stream, sensor, self._grid, self._sample, rays.new_trace(steps))
+            self._results[sensor] = estimate_bits(stream) / (steps * STRANDS)
+        return self._results[sensor]
 
     def _sensor(self, steps: _Steps, wander: _Wander) -> Sensor:
         upward = Motion(

@@ -62,7 +62,8 @@ def read_series(reader: Reader, count: int, dtype: np.dtype, order: Order) -> np
     return entries.take(values, mode="clip") if size else values
 
 
-def plan_series(keys: np.ndarray, dtype: np.dtype, order: Order) -> Plan:
+def plan_series(keys: np.ndarray, dtype: np.dtype, order: Order, may_follow: bool = True) -> Plan:
+    """Without `may_follow`, no time is spent on asking whether the keys repeat the geometry."""
     count = len(keys)
     if not count or (keys[0] == keys[-1] and (keys == keys[0]).all()):
         return Plan(_CONSTANT, 0.0, keys, dtype, order)
@@ -75,7 +76,8 @@ def plan_series(keys: np.ndarray, dtype: np.dtype, order: Order) -> Plan:
     sample = keys[places_in(spans)]
     for form in _forms(Plan(_PREDICTED, 0.0, keys, dtype, order), sample):
         table = _to_numbers(form.entries, dtype)
-        numbers = _to_numbers(sample, dtype) if len(table) or dtype.kind != "f" else None
+        can_follow = may_follow and (len(table) or dtype.kind != "f")
+        numbers = _to_numbers(sample, dtype) if can_follow else None
         for rule in order.suggest(numbers, spans):
             stream = new_residuals(len(sample), CONTEXTS)
             order.run(stream, form.values, spans, rule, table)

@@ -9,7 +9,7 @@ from serlic_ros.codec.arithmetic import half_octaves
 from serlic_ros.intrinsics import Doubles, Mask, absolute, at_most, copysign, fma, where
 from serlic_ros.jit import inline
 
-_LEVELS = 28
+_LEVELS = 26
 CONTEXTS = 2 * _LEVELS
 _LEARNING_RATE = 0.012
 

@@ -13,7 +13,12 @@ from serlic_ros.intrinsics import (
     STRANDS,
     Doubles,
     absolute,
+    any_of,
+    at_least,
     at_most,
+    element,
+    fma,
+    total,
     floor,
     load_at,
     rint,
@@ -22,9 +27,10 @@ from serlic_ros.intrinsics import (
 )
 from serlic_ros.jit import inline
 
-AXIS_CONTEXTS = 40
 SCRATCH_ROWS = 4
-_SHARP_CONTEXTS = 8
+_FLAG_CONTEXTS, _SHARP_CONTEXTS, _BROAD_CONTEXTS = 8, 8, 32
+AXIS_CONTEXTS = _FLAG_CONTEXTS + 2 * _SHARP_CONTEXTS + _BROAD_CONTEXTS
+_FLAGGED_VARIANCE = 1 / 128
 _LARGEST_COUNT = 2.0**50
 
 
@@ -49,10 +55,14 @@ def code_counts(
 ) -> Doubles:
     """`code` for a whole number in each strand."""
     set_row(scratch, 0, contexts)
-    set_row(scratch, 1, clip(counts, -_LARGEST_COUNT, _LARGEST_COUNT))
+    counts = clip(counts, -_LARGEST_COUNT, _LARGEST_COUNT)
+    set_row(scratch, 1, counts)
     for strand in range(STRANDS):
-        scratch[1, strand] = code(stream, int(scratch[0, strand]), int(scratch[1, strand]))
-    return row(scratch, 1)
+        context, count = int(element(scratch, strand)), int(element(scratch, STRANDS + strand))
+        count = code(stream, context, count)
+        if stream.decoding:
+            scratch[1, strand] = count
+    return row(scratch, 1) if stream.decoding else counts + 0.0  # never -0.0
 
 
 @inline
@@ -60,42 +70,65 @@ def code_coordinates(
     stream: Residuals,
     scratch: np.ndarray,
     grid: Grid,
-    indices: np.ndarray,
-    axes: Doubles,
     contexts: Doubles,
-    guesses: Doubles,
+    guess: Doubles,
+    actual: Doubles,
 ) -> Doubles:
-    """Code one of the `indices` [3, STRANDS] for each strand, from a guess; returns it in units.
+    """Code a grid value for each strand, as the number of values between it and a guess.
 
-    The residual's sign is chosen so that the second nearest grid value is always at -1.
+    The sign is chosen so that the second nearest grid value is always at -1.
     """
+    if grid.dropped < 0:
+        nearest = whole(guess) + 0.0  # never -0.0
+        sign = where(guess < nearest, 1.0, -1.0)
+        return fma(sign, code_counts(stream, scratch, contexts, sign * (actual - nearest)), nearest)
     set_row(scratch, 0, contexts)
-    set_row(scratch, 1, axes)
-    nearest = whole(guesses)
-    set_row(scratch, 2, nearest if grid.dropped < 0 else guesses)
-    set_row(scratch, 3, where(guesses < nearest, 1.0, -1.0))
+    set_row(scratch, 1, guess)
+    set_row(scratch, 2, actual)
     for strand in range(STRANDS):
-        guess, axis = scratch[2, strand], np.uint64(int(scratch[1, strand]))
-        if grid.dropped < 0:
-            base, sign = int(guess), int(scratch[3, strand])
-        else:
-            base = index_of(grid, guess)
-            sign = 1 if guess < units_of(grid, base) else -1
-        residual = code(stream, int(scratch[0, strand]), sign * (indices[axis, strand] - base))
-        indices[axis, strand] = index = base + sign * residual
-        scratch[2, strand] = units_of(grid, index)
+        base = index_of(grid, scratch[1, strand])
+        way = 1 if scratch[1, strand] < units_of(grid, base) else -1
+        distance = way * (index_of(grid, scratch[2, strand]) - base)
+        distance = code(stream, int(scratch[0, strand]), distance)
+        scratch[2, strand] = units_of(grid, base + way * distance)
     return row(scratch, 2)
 
 
 @inline
-def sharpness_context(grid: Grid, guess: Doubles, variance: Doubles) -> Doubles:
-    """One of AXIS_CONTEXTS, from a guess's variance and its distance to a cell's border."""
+def code_sharp(
+    stream: Residuals,
+    scratch: np.ndarray,
+    grid: Grid,
+    first_context: int,
+    guess: Doubles,
+    variance: Doubles,
+    actual: Doubles,
+) -> Doubles:
+    """`code_coordinates` for guesses that may well be right, through AXIS_CONTEXTS contexts.
+
+    These tell the variance, and how far the guess is from the border of its cell. Where all the
+    strands' guesses are sharp, one flag says that none is wrong, which spares most of the work.
+    """
+    cells = guess
     if grid.dropped >= 0:
         cell = spacing(grid, guess)
-        guess, variance = guess / cell, variance / square(cell)
-    margin = 0.5 - absolute(guess - rint(guess))
-    certainty = floor((half_octaves(24.0 * square(margin) / variance, 23) + 1.5) * (1 / 3))
+        cells, variance = guess / cell, variance / square(cell)
+    margin = 0.5 - absolute(cells - rint(cells))
+    is_broad = variance > 1 / 16
+    doubt = (
+        _SHARP_CONTEXTS
+        - 1
+        - floor((half_octaves(24.0 * square(margin) / variance, 23) + 1.5) * (1 / 3))
+    )
+    contexts = first_context + _FLAG_CONTEXTS
+    if grid.dropped < 0 and not any_of(variance > _FLAGGED_VARIANCE):
+        nearest = whole(guess) + 0.0
+        risk = min(int(total(square(at_least(doubt - 2.0, 0.0))) * 0.25), _FLAG_CONTEXTS - 1)
+        if not code(stream, first_context + risk, int(any_of(absolute(actual - nearest) > 0.0))):
+            return nearest
+        return code_coordinates(stream, scratch, grid, contexts + doubt, guess, actual)
     level = floor(half_octaves(16.0 * variance, 200) * 0.5)
     near = 2.0 * level + where(margin < 0.25, 1.0, 0.0)
-    broad = at_most(where(level < 4.0, near, level + 4.0), AXIS_CONTEXTS - _SHARP_CONTEXTS - 1)
-    return where(variance > 1 / 16, _SHARP_CONTEXTS + broad, _SHARP_CONTEXTS - 1 - certainty)
+    broad = at_most(where(level < 4.0, near, level + 4.0), _BROAD_CONTEXTS - 1)
+    chosen = where(is_broad, _SHARP_CONTEXTS + broad, doubt) + (contexts + _SHARP_CONTEXTS)
+    return code_coordinates(stream, scratch, grid, chosen, guess, actual)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from serlic_ros.codec.columns import Column
-from serlic_ros.codec.grid import Grid, choose_grid, quantise, restore
+from serlic_ros.codec.grid import Grid, choose_grid, quantise
 from serlic_ros.codec.layout import Layout
 from serlic_ros.codec.line_finder import LINE_FIELDS, find_lines
 from serlic_ros.codec.polar import to_polar
@@ -23,7 +23,7 @@ class Survey:
     is_turned: bool  # see `turn_axes`
     grid: Grid
     xyz: np.ndarray  # float64 [3, points], in stored order
-    indices: np.ndarray  # int64, the same on the grid
+    units: np.ndarray  # the same on the grid
     held: np.ndarray  # bool [points]: not VERBATIM
 
 
@@ -36,14 +36,14 @@ def survey(
         for row, axis in zip(xyz, turn_axes(axes, is_turned), strict=True):
             row[:] = axis.view(point_bytes)
         grid = choose_grid(xyz, axes[0].dtype, precision)
-    indices, held = quantise(xyz, axes[0].dtype, grid, precision)
+    units, held = quantise(xyz, axes[0].dtype, grid, precision)
     polar = to_polar(xyz)
     rings = [column.read(point_bytes) for column in others if column.name.lower() in LINE_FIELDS]
     lines = find_lines(polar, held, width, rings)
     scan = arrange(lines)
     moves = straighten(scan, polar.azimuth, held)
-    layout = Layout(lines, scan, moves, classify(scan, indices, held))
-    return Survey(layout, is_turned, grid, xyz, indices, held)
+    layout = Layout(lines, scan, moves, classify(scan, units, held))
+    return Survey(layout, is_turned, grid, xyz, units, held)
 
 
 def layout_of_rows(count: int, width: int) -> Layout:
@@ -59,11 +59,11 @@ def rounded(
     if precision == 0:
         return point_bytes
     result = point_bytes.copy()
-    xyz = restore(found.indices, found.grid)
+    xyz = found.units / found.grid.scale
     changed: np.ndarray | bool = True
     if not found.held.all():
-        changed = found.held | (found.xyz == 0).all(axis=0)  # a -0.0 among those would cost bits
-        np.add(xyz, 0.0, out=xyz, where=~found.held)
+        is_origin = (found.xyz[0] == 0) & (found.xyz[1] == 0) & (found.xyz[2] == 0)
+        changed = found.held | is_origin  # on whole units that clears the sign of a -0.0
     for values, axis in zip(xyz, turn_axes(axes, found.is_turned), strict=True):
         np.copyto(axis.view(result), values, "unsafe", changed)
     return result

@@ -1,16 +1,11 @@
-"""Range-codes `Residuals` with constriction, through tables that are made for each frame.
+"""Writes and reads `Residuals`, through tables that are made for each frame.
 
-Tokens are sorted into one run for each table, so constriction is called once a run.
+Tokens are sorted into one run for each table, so that constriction is called once a run.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
-
 import numpy as np
-from constriction import stream as constriction
 
 from serlic_ros.codec.residuals import (
     BITS,
@@ -23,8 +18,8 @@ from serlic_ros.codec.residuals import (
     raw_bits,
     take_bits,
 )
+from serlic_ros.codec.runs import decode_runs, encode_runs, split_runs
 from serlic_ros.codec.wire import Reader, Writer, require
-from serlic_ros.errors import FrameError
 from serlic_ros.jit import inline, kernel
 from serlic_ros.intrinsics import bit_length
 
@@ -36,7 +31,7 @@ _MAX_TOKEN = 251
 
 
 def write_residuals(writer: Writer, stream: Residuals) -> None:
-    """Does the sorting now, and leaves the range coding for `Writer.finish`."""
+    """Does the sorting now, and leaves the entropy coding for `Writer.finish`."""
     counts = _histograms(stream)
     tables = np.zeros((len(counts), _ROOTS + TOKENS), np.int64)
     notes = new_residuals(2 * tables.size, len(counts))
@@ -45,14 +40,9 @@ def write_residuals(writer: Writer, stream: Residuals) -> None:
     writer.blob(_used_bytes(notes))
     writer.blob(_used_bytes(stream))
 
-    def range_code() -> bytes:
-        encoder = constriction.queue.RangeEncoder()
-        for run, model in _runs(tables[:runs]):
-            if not isinstance(model, int):
-                encoder.encode(tokens[run], model)
-        return coded_bytes(encoder)
-
-    writer.later(range_code)
+    writer.later(
+        lambda: encode_runs(split_runs(tokens, tables[:runs, _SIZE], tables[:runs, _ROOTS:]))
+    )
 
 
 def read_residuals(reader: Reader, capacity: int, contexts: int) -> Residuals:
@@ -67,10 +57,7 @@ def read_residuals(reader: Reader, capacity: int, contexts: int) -> Residuals:
     tokens = np.empty(sizes.sum() + 1, np.uint16)
     tokens[-1] = 0
     words = _words(reader.blob())
-    with range_decoder(reader) as decoder:
-        for run, model in _runs(tables):
-            is_constant = isinstance(model, int)
-            tokens[run] = model if is_constant else decoder.decode(model, run.stop - run.start)
+    decode_runs(split_runs(tokens, sizes, tables[:, _ROOTS:]), Reader(reader.blob()))
     return Residuals(True, tokens, words, counters, runs)
 
 
@@ -80,35 +67,6 @@ def estimate_bits(stream: Residuals) -> np.ndarray:
     counts = _histograms(stream).reshape(-1)
     _estimate(stream.tokens[: stream.counters[COUNT]], counts, np.zeros(len(bits)), bits)
     return bits
-
-
-def coded_bytes(encoder: Any) -> bytes:
-    return encoder.get_compressed().astype("<u4").tobytes()
-
-
-@contextmanager
-def range_decoder(reader: Reader) -> Iterator[Any]:
-    """A decoder for the next blob, with constriction's complaints turned into `FrameError`."""
-    try:
-        words = np.frombuffer(reader.blob(), "<u4").astype(np.uint32)
-        yield constriction.queue.RangeDecoder(words)
-    except FrameError:
-        raise
-    except (AssertionError, ValueError) as error:
-        raise FrameError(f"the frame is damaged: {error}") from None
-
-
-def _runs(tables: np.ndarray) -> Iterator[tuple[slice, Any]]:
-    """Each run's place among the tokens, and its model, or its token if it has only one."""
-    weights = tables[:, _ROOTS:].astype(np.float64) ** 2
-    varied = np.count_nonzero(weights, axis=1) > 1
-    start = 0
-    for row, (size, alphabet), is_varied in zip(
-        weights, tables[:, :_ROOTS].tolist(), varied, strict=True
-    ):
-        model = constriction.model.Categorical(row[:alphabet], perfect=False) if is_varied else None
-        yield slice(start, start + size), model or max(alphabet - 1, 0)
-        start += size
 
 
 def _used_bytes(stream: Residuals) -> bytes:

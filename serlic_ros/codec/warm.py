@@ -15,7 +15,7 @@ def warmup(model: ModelName = DEFAULT_MODEL) -> None:
     scan = _small_scan()
     shuffled = scan[np.arange(_FIRINGS) ^ 1]
     without_rings = scan[["x", "y", "z"]]
-    for points in (shuffled, without_rings, without_rings.T):
+    for points in (shuffled, without_rings, without_rings.T, scan[:4]):
         decoder(encoder(points.ravel()))
 
 

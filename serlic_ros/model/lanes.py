@@ -18,7 +18,9 @@ from serlic_ros.intrinsics import (
     at_most,
     bits_as_number,
     copysign,
+    element,
     fma,
+    interleave,
     load_at,
     splat,
     sqrt,
@@ -28,7 +30,8 @@ from serlic_ros.intrinsics import (
 LOG2_E = 1.4426950408889634
 MAX_EXPONENT = 30.0
 NORM_EPSILON = 1e-5
-OUTPUT_MULTIPLE = 4  # a dense layer's outputs are padded to a multiple of this
+GROUP = 4  # outputs of a dense layer that share each load of an input
+KEEP, ADD, RECTIFY = range(3)
 _ROUNDER = 1.5 * 2**23  # adding it leaves round(x) in the low mantissa bits
 _CACHE_LINE = 64
 
@@ -60,7 +63,13 @@ def clamp(x: Lanes, low: float, high: float) -> Lanes:
 @inline
 def exp2(x: Lanes) -> Lanes:
     """2**x to a relative 1e-4, for x clamped to +-MAX_EXPONENT."""
-    x = clamp(x, -MAX_EXPONENT, MAX_EXPONENT)
+    return decay(at_most(x, MAX_EXPONENT))
+
+
+@inline
+def decay(x: Lanes) -> Lanes:
+    """`exp2` for an x that is not large."""
+    x = at_least(x, -MAX_EXPONENT)
     shifted = x + _ROUNDER
     fraction = x - (shifted - _ROUNDER)
     power = fma(fma(fma(0.0551716, fraction, 0.2426111), fraction, 0.6932610), fraction, 0.9999281)
@@ -86,60 +95,78 @@ def silu(x: Lanes) -> Lanes:
 
 @inline
 def softplus(x: Lanes) -> Lanes:
-    small = exp2(absolute(x) * -LOG2_E)
+    small = decay(absolute(x) * -LOG2_E)
     series = fma(fma(fma(0.0415511, small, -0.1578384), small, 0.3065610), small, -0.4970308)
     return fma(fma(series, small, 0.9999450), small, at_least(x, 0.0))  # log1p(small) + max(x, 0)
 
 
+def pack_layer(weights: np.ndarray, bias: np.ndarray | float = 0.0) -> np.ndarray:
+    """[out, in] and its bias, laid out as `dense` reads them: [out / GROUP, 1 + in, GROUP]."""
+    rows = np.column_stack([np.broadcast_to(bias, len(weights)), weights])
+    rows = np.pad(rows, ((0, -len(rows) % GROUP), (0, 0)))
+    return rows.reshape(-1, GROUP, rows.shape[1]).swapaxes(1, 2)
+
+
 @inline
-def dense(weights: np.ndarray, inputs: np.ndarray, outputs: np.ndarray) -> None:
-    """outputs += weights @ inputs, summed in the order of the inputs; weights is [out, in]."""
-    for j in range(0, weights.shape[0], 4 if WIDE_REGISTERS else 2):
-        a, b = load(outputs, j), load(outputs, j + 1)
-        c = d = splat(0.0)
-        if WIDE_REGISTERS:
-            c, d = load(outputs, j + 2), load(outputs, j + 3)
-        for k in range(weights.shape[1]):
-            x = load(inputs, k)
-            a = fma(weights[j, k], x, a)
-            b = fma(weights[j + 1, k], x, b)
+def dense(layer: np.ndarray, inputs: np.ndarray, outputs: np.ndarray, finish: int) -> None:
+    """The bias, plus each input's product in turn. `finish` is KEEP, ADD or RECTIFY."""
+    for group in range(len(layer)):
+        w = layer[group]
+        for j in range(0, GROUP, GROUP if WIDE_REGISTERS else 2):
+            a, b, c, d = splat(w[0, j]), splat(w[0, j + 1]), splat(w[0, 2]), splat(w[0, 3])
+            for k in range(len(w) - 1):
+                x, at = load(inputs, k), (k + 1) * GROUP + j
+                a, b = fma(element(w, at), x, a), fma(element(w, at + 1), x, b)
+                if WIDE_REGISTERS:
+                    c, d = fma(element(w, at + 2), x, c), fma(element(w, at + 3), x, d)
+            _finish(outputs, group * GROUP + j, a, finish)
+            _finish(outputs, group * GROUP + j + 1, b, finish)
             if WIDE_REGISTERS:
-                c = fma(weights[j + 2, k], x, c)
-                d = fma(weights[j + 3, k], x, d)
-        store(outputs, j, a)
-        store(outputs, j + 1, b)
-        if WIDE_REGISTERS:
-            store(outputs, j + 2, c)
-            store(outputs, j + 3, d)
+                _finish(outputs, group * GROUP + 2, c, finish)
+                _finish(outputs, group * GROUP + 3, d, finish)
 
 
 @inline
-def linear(weights: np.ndarray, inputs: np.ndarray, outputs: np.ndarray) -> None:
-    """outputs = weights @ inputs."""
-    for j in range(weights.shape[0]):
-        store(outputs, j, 0.0)
-    dense(weights, inputs, outputs)
+def _finish(outputs: np.ndarray, row: int, value: Lanes, finish: int) -> None:
+    if finish == ADD:
+        value = value + load(outputs, row)
+    store(outputs, row, at_least(value, 0.0) if finish == RECTIFY else value)
 
 
 @inline
-def affine(weights: np.ndarray, inputs: np.ndarray, outputs: np.ndarray) -> None:
-    """outputs = bias + weights @ inputs, where the bias is the last column of `weights`."""
-    size = weights.shape[1] - 1
-    for j in range(weights.shape[0]):
-        store(outputs, j, weights[j, size])
-    dense(weights[:, :size], inputs, outputs)
+def transpose(source: np.ndarray, target: np.ndarray, rows: int) -> None:
+    """Put [rows, LANES] into `target` as [LANES, rows]. `rows` is 64; `source` is overwritten.
+
+    Each round deals the four quarters out in turn, which moves two bits of every index.
+    """
+    _deal(source, target, rows // 4)
+    _deal(target, source, rows // 4)
+    _deal(source, target, rows // 4)
+
+
+@inline
+def _deal(source: np.ndarray, target: np.ndarray, quarter: int) -> None:
+    for row in range(quarter):
+        evens = interleave(load(source, row), load(source, 2 * quarter + row))
+        odds = interleave(load(source, quarter + row), load(source, 3 * quarter + row))
+        for half in range(2):
+            first, second = interleave(evens[half], odds[half])
+            store(target, 4 * row + 2 * half, first)
+            store(target, 4 * row + 2 * half + 1, second)
 
 
 @inline
 def layer_norm(gain: np.ndarray, bias: np.ndarray, inputs: np.ndarray, outputs: np.ndarray) -> None:
     width = len(gain)
     mean = spread = splat(0.0)
-    for j in range(width):
-        mean = mean + load(inputs, j)
+    for j in range(0, width, 4):
+        mean = mean + (
+            (load(inputs, j) + load(inputs, j + 1)) + (load(inputs, j + 2) + load(inputs, j + 3))
+        )
     mean = mean / width
-    for j in range(width):
-        centred = load(inputs, j) - mean
-        spread = fma(centred, centred, spread)
+    for j in range(0, width, 2):
+        even, odd = load(inputs, j) - mean, load(inputs, j + 1) - mean
+        spread = spread + fma(even, even, odd * odd)
     scale = 1.0 / sqrt(spread / width + NORM_EPSILON)
     for j in range(width):
         store(outputs, j, fma((load(inputs, j) - mean) * scale, gain[j], bias[j]))

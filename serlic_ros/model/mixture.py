@@ -8,7 +8,7 @@ what a class means to a sensor, which is why one model serves many.
 import numpy as np
 
 from serlic_ros.jit import inline
-from serlic_ros.model.config import HINTS, PEAK_OUTPUTS, PEAKS, SPIKES
+from serlic_ros.model.config import CLASSES, HINTS, PEAK_OUTPUTS, PEAKS, SPIKES
 from serlic_ros.intrinsics import Lanes, absolute, at_least, fma
 from serlic_ros.model.lanes import clamp, exp2, load, store
 
@@ -42,25 +42,28 @@ def _height(output: Lanes) -> Lanes:
 
 
 @inline
-def bell(shape: np.ndarray, peak: int, lane: int, classes: Lanes) -> tuple[Lanes, Lanes, Lanes]:
-    """One lane's Student's t with 7 degrees of freedom; also d, and 1 / (1 + d * d)."""
-    distance = (classes - shape[3 * peak + 2, lane]) * shape[3 * peak + 1, lane]
+def bell(shape: np.ndarray, peak: int, k: int) -> tuple[Lanes, Lanes, Lanes]:
+    """Student's t with 7 degrees of freedom at class k; also its argument d, and 1 / (1 + d * d)."""
+    distance = (k - load(shape, 3 * peak + 2)) * load(shape, 3 * peak + 1)
     base = 1.0 / fma(distance, distance, 1.0)
     square = base * base
-    return square * square * shape[3 * peak, lane], distance, base
+    return square * square * load(shape, 3 * peak), distance, base
 
 
 @inline
-def spike_at(centre: float, classes: Lanes) -> Lanes:
-    return at_least(1.0 - absolute(classes - centre), 0.0)
+def spike_at(centre: Lanes, k: int) -> Lanes:
+    """1 where a whole number `centre` is k, else 0."""
+    return at_least(1.0 - absolute(centre - k), 0.0)
 
 
 @inline
-def curve(shape: np.ndarray, lane: int, last: float, classes: Lanes, shares: Lanes) -> Lanes:
-    """One lane's curve at LANES classes."""
-    value = shares * shape[SPIKE_ROW + 2, lane]
-    value = fma(spike_at(last, classes), shape[SPIKE_ROW, lane], value)
-    value = fma(spike_at(0.0, classes), shape[SPIKE_ROW + 1, lane], value)
-    for peak in range(PEAKS):
-        value = value + bell(shape, peak, lane, classes)[0]
-    return value
+def draw_curve(shape: np.ndarray, last: Lanes, shares: np.ndarray, curve: np.ndarray) -> None:
+    """Fill [CLASSES, LANES]."""
+    for k in range(CLASSES):
+        value = fma(
+            spike_at(last, k), load(shape, SPIKE_ROW), shares[k] * load(shape, SPIKE_ROW + 2)
+        )
+        for peak in range(PEAKS):
+            value = value + bell(shape, peak, k)[0]
+        store(curve, k, value)
+    store(curve, 0, load(curve, 0) + load(shape, SPIKE_ROW + 1))

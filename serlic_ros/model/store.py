@@ -16,7 +16,7 @@ import safetensors.numpy
 
 from serlic_ros.errors import ModelError
 from serlic_ros.model.config import CLASSES, Config
-from serlic_ros.model.mamba import Weights, arrange_weights
+from serlic_ros.model.mamba import Weights, arrange_weights, exact_exp
 
 NO_MODEL = "none"
 HASH_BYTES = 16
@@ -32,6 +32,8 @@ class Model:
     hash: bytes  # the start of the file's SHA-256
     config: Config
     levels: np.ndarray  # each class's lowest value; empty if classes are made for each frame
+    line_bias: np.ndarray  # [lines, width]
+    line_prior: np.ndarray  # [lines, CLASSES]
     weights: Weights
 
 
@@ -124,4 +126,5 @@ def _hash(data: bytes) -> bytes:
 @functools.lru_cache(maxsize=8)
 def _parse(data: bytes) -> Model:
     config, tensors = read_tensors(data)
-    return Model(_hash(data), config, tensors["levels"], arrange_weights(config, tensors))
+    by_line = tensors["line_bias"], exact_exp(tensors["line_prior"]).astype(np.float32)
+    return Model(_hash(data), config, tensors["levels"], *by_line, arrange_weights(config, tensors))

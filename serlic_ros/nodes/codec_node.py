@@ -1,7 +1,6 @@
 """What the encoder and the decoder share: subscription -> backlog -> pipeline -> publisher."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
 from threading import Thread
 from typing import Any
 
@@ -12,8 +11,6 @@ from serlic_ros.codec import Pipeline
 from serlic_ros.nodes.backlog import Backlog
 from serlic_ros.nodes.subscription import DEPTH, MatchedSubscription
 
-Stages = Sequence[Callable[[Any], Any]]
-
 
 class CodecNode(Node, ABC):
     """Runs each message of `source` through the codec's stages, and publishes it on `sink`."""
@@ -22,8 +19,8 @@ class CodecNode(Node, ABC):
     sink: tuple[type, str]
 
     @abstractmethod
-    def load_codec(self) -> Stages:
-        """Read the parameters, compile the kernels, and return the stages."""
+    def load_codec(self) -> Pipeline:
+        """Read the parameters, compile the kernels, and return the pipeline."""
 
     @abstractmethod
     def unwrap(self, message: Any) -> Any:
@@ -47,7 +44,7 @@ class CodecNode(Node, ABC):
             integer_range=[IntegerRange(from_value=1, to_value=1000, step=1)],
         )
         self.get_logger().info("loading the kernels; the first start compiles them")
-        self._pipeline = Pipeline(self.load_codec())
+        self._pipeline = self.load_codec()
         self._backlog = Backlog(queue_size)
         self._published = self._failed = 0
         self._output = self.create_publisher(*self.sink, DEPTH)

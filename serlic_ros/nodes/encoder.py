@@ -4,9 +4,9 @@ from typing import Any
 
 from sensor_msgs.msg import PointCloud2
 
-from serlic_ros.codec import Encoder, warmup
+from serlic_ros.codec import Encoder, Pipeline, warmup
 from serlic_ros.msg import CompressedCloud
-from serlic_ros.nodes.codec_node import CodecNode, Stages
+from serlic_ros.nodes.codec_node import CodecNode
 from serlic_ros.nodes.lifetime import run
 from serlic_ros.nodes.messages import byte_array
 
@@ -15,7 +15,7 @@ class EncoderNode(CodecNode):
     source = (PointCloud2, "points")
     sink = (CompressedCloud, "points/serlic")
 
-    def load_codec(self) -> Stages:
+    def load_codec(self) -> Pipeline:
         precision = self.setting(
             "precision",
             0.001,
@@ -28,7 +28,7 @@ class EncoderNode(CodecNode):
         encoder = Encoder(precision=precision, model=model)
         warmup(model)
         self.get_logger().info(f"precision {precision:g}, model {model}")
-        return encoder.stages
+        return encoder.pipeline()
 
     def unwrap(self, message: PointCloud2) -> PointCloud2:
         return message

@@ -19,7 +19,6 @@ from serlic_ros.codec.context import (
     describe_step,
 )
 from serlic_ros.codec.dictionary import Dictionary
-from serlic_ros.codec.grid import restore
 from serlic_ros.codec.polar import to_polar
 from serlic_ros.codec.scan import Scan, find_neighbours
 from serlic_ros.codec.survey import survey
@@ -61,7 +60,7 @@ def to_sweeps(clouds: Iterable[Cloud]) -> Iterator[Sweep]:
             scan = found.layout.fresh
             if reflectance := find_reflectance(point_bytes, others, scan.order):
                 column, _, dictionary = reflectance
-                xyz = restore(found.indices.take(scan.order, axis=1), found.grid)
+                xyz = found.units.take(scan.order, axis=1) / found.grid.scale
                 yield Sweep(scan, xyz, dictionary, column.dtype)
 
 

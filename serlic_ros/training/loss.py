@@ -1,21 +1,20 @@
-"""The bits that the coder's own curve gives to the true classes, with a compiled gradient."""
+"""The bits that the coder's own bells give to the true classes, with a compiled gradient."""
 
 from typing import Any
 
 import numpy as np
 import torch
 
+from serlic_ros.intrinsics import LANES, fma, splat
 from serlic_ros.jit import inline, kernel
-from serlic_ros.model.config import HINTS, OUTPUTS, PEAK_OUTPUTS, PEAKS, SPIKES
-from serlic_ros.intrinsics import LANES, fma, lane_numbers, total
-from serlic_ros.model.lanes import LOG2_E, load, store
+from serlic_ros.model.config import CLASSES, HINTS, OUTPUTS, PEAK_OUTPUTS, PEAKS, SPIKES
+from serlic_ros.model.lanes import LOG2_E, clamp, load, store
 from serlic_ros.model.mixture import (
     LOG_SHARPNESS,
     MAX_LOG_HEIGHT,
-    SHAPE_ROWS,
     SPIKE_ROW,
     bell,
-    curve,
+    draw_curve,
     shape_curve,
     spike_at,
 )
@@ -25,107 +24,99 @@ class CodedBits(torch.autograd.Function):
     """The sum of -log2 p over a batch, where p is proportional to curve * prior.
 
     outputs is [windows, time, OUTPUTS] and prior [windows, CLASSES]; hints, classes and shares
-    are as in `Examples`, in float32. The time is a multiple of LANES.
+    are as in `Examples`, in float32. The lanes of the kernel hold LANES successive times.
     """
 
     @staticmethod
     def forward(ctx: Any, *tensors: torch.Tensor) -> torch.Tensor:
-        outputs, prior, hints, classes, shares = (t.detach().contiguous().numpy() for t in tensors)
-        d_outputs, d_prior = np.zeros_like(outputs), np.zeros_like(prior)
-        scratch = np.zeros((3, max(OUTPUTS, SHAPE_ROWS), LANES), np.float32)
-        bits = _bits(outputs, prior, hints, classes, shares, d_outputs, d_prior, scratch)
-        ctx.found = torch.from_numpy(d_outputs), torch.from_numpy(d_prior)
-        return torch.tensor(bits, dtype=torch.float32)
+        outputs, prior, hints, classes, shares = (tensor.detach() for tensor in tensors)
+        ctx.shape = outputs.shape
+        by_lanes = [
+            tensor.reshape(len(prior), -1, LANES, tensor.shape[2]).mT.contiguous().numpy()
+            for tensor in (outputs, hints, classes[..., None])
+        ]
+        d_outputs, d_prior = np.zeros_like(by_lanes[0]), np.zeros((*prior.shape, LANES), np.float32)
+        chances = np.zeros_like(by_lanes[2])
+        scratch = np.zeros((2, CLASSES, LANES), np.float32)
+        tables = prior.contiguous().numpy(), shares.contiguous().numpy()
+        _differentiate(tuple(by_lanes), tables, (d_outputs, d_prior), chances, scratch)
+        ctx.found = torch.from_numpy(d_outputs), torch.from_numpy(d_prior).sum(2)
+        return -torch.from_numpy(chances).log2().sum()
 
     @staticmethod
     def backward(ctx: Any, *gradient: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
-        return *(found * gradient[0] for found in ctx.found), None, None, None
+        d_outputs, d_prior = (found * gradient[0] for found in ctx.found)
+        return d_outputs.mT.reshape(ctx.shape), d_prior, None, None, None
 
 
 @kernel
-def _bits(
-    outputs: np.ndarray,
-    prior: np.ndarray,
-    hints: np.ndarray,
-    classes: np.ndarray,
-    shares: np.ndarray,
-    d_outputs: np.ndarray,
-    d_prior: np.ndarray,
+def _differentiate(
+    points: tuple[np.ndarray, ...],
+    tables: tuple[np.ndarray, np.ndarray],
+    gradients: tuple[np.ndarray, np.ndarray],
+    chances: np.ndarray,
     scratch: np.ndarray,
-) -> float:
-    output_rows, hint_rows, shape = scratch[0], scratch[1], scratch[2]
-    bits = 0.0
+) -> None:
+    """Fill `chances` with the probability of each true class, 1 where there is no point."""
+    outputs, hints, classes = points
+    shape, curve = scratch[0], scratch[1]
     for w in range(outputs.shape[0]):
-        for start in range(0, outputs.shape[1], LANES):
-            for lane in range(LANES):
-                for row in range(OUTPUTS):
-                    output_rows[row, lane] = outputs[w, start + lane, row]
-                for row in range(1 + HINTS):
-                    hint_rows[row, lane] = hints[w, start + lane, row]
-            shape_curve(output_rows, hint_rows, shape)
-            for lane in range(LANES):
-                t = start + lane
-                if classes[w, t] >= 0:
-                    point = hints[w, t], classes[w, t], d_outputs[w, t]
-                    bits += _point_bits(shape, lane, prior[w], shares[w], d_prior[w], *point)
-                    _stop_at_limits(outputs[w, t], d_outputs[w, t])
-    return bits
+        prior, shares, d_prior = tables[0][w], tables[1][w], gradients[1][w]
+        for part in range(outputs.shape[1]):
+            shape_curve(outputs[w, part], hints[w, part], shape)
+            draw_curve(shape, load(hints[w, part], 0), shares, curve)
+            true_class = load(classes[w, part], 0)
+            is_point = clamp(true_class + 1.0, 0.0, 1.0)
+            whole, hit = splat(0.0), 1.0 - is_point
+            for k in range(CLASSES):
+                weighted = load(curve, k) * prior[k]
+                whole, hit = whole + weighted, fma(spike_at(true_class, k), weighted, hit)
+            store(chances[w, part], 0, fma(is_point, hit / whole, 1.0 - is_point))
+            per_whole, per_hit = is_point / whole, 1.0 / hit
+            for k in range(CLASSES):  # the curve makes way for the loss's derivative by it, in nats
+                pull = per_whole - spike_at(true_class, k) * per_hit
+                store(d_prior, k, fma(pull * LOG2_E, load(curve, k), load(d_prior, k)))
+                store(curve, k, pull * prior[k])
+            _pull_back(curve, shape, hints[w, part], shares, gradients[0][w, part])
+            _stop_at_limits(outputs[w, part], gradients[0][w, part])
 
 
 @inline
-def _point_bits(
-    shape: np.ndarray,
-    lane: int,
-    prior: np.ndarray,
-    shares: np.ndarray,
-    d_prior: np.ndarray,
-    hints: np.ndarray,
-    true_class: float,
-    d_outputs: np.ndarray,
-) -> float:
-    low, high = lane_numbers(), lane_numbers() + LANES
-    curves = (
-        curve(shape, lane, hints[0], low, load(shares, 0)),
-        curve(shape, lane, hints[0], high, load(shares, 1)),
-    )
-    hits = spike_at(true_class, low), spike_at(true_class, high)
-    whole = total(fma(curves[0], load(prior, 0), curves[1] * load(prior, 1)))
-    hit = total(fma(curves[0], hits[0], curves[1] * hits[1]))
-    true_prior = prior[int(true_class)]
-    d_prior[int(true_class)] -= LOG2_E / true_prior
-    for half in range(2):
-        store(d_prior, half, fma(curves[half], LOG2_E / whole, load(d_prior, half)))
-    # The derivative of the loss in nats by the curve. As heights and sharpness are powers of
-    # two, their derivatives come out in bits.
-    pull = load(prior, 0) / whole - hits[0] / hit, load(prior, 1) / whole - hits[1] / hit
+def _pull_back(
+    pulls: np.ndarray, shape: np.ndarray, hints: np.ndarray, shares: np.ndarray, found: np.ndarray
+) -> None:
+    """Heights and sharpness are powers of two, so their derivatives come out in bits."""
     for peak in range(PEAKS):
-        a, a_distance, a_base = bell(shape, peak, lane, low)
-        b, b_distance, b_base = bell(shape, peak, lane, high)
-        a, b = a * pull[0], b * pull[1]
-        a_slope, b_slope = a * a_base * a_distance * 8.0, b * b_base * b_distance * 8.0
-        d_centre = total(a_slope + b_slope) * shape[3 * peak + 1, lane] * LOG2_E
+        by_height = by_centre = by_sharpness = splat(0.0)
+        for k in range(CLASSES):
+            value, distance, base = bell(shape, peak, k)
+            value = value * load(pulls, k)
+            slope = 8.0 * value * base * distance
+            by_height, by_centre = by_height + value, by_centre + slope
+            by_sharpness = fma(slope, distance, by_sharpness)
         row = peak * PEAK_OUTPUTS
-        d_outputs[row] = total(a + b)
-        d_outputs[row + 1] = d_outputs[row] - total(a_slope * a_distance + b_slope * b_distance)
-        d_outputs[row + 2] = d_centre
+        by_centre = by_centre * load(shape, 3 * peak + 1) * LOG2_E
+        store(found, row, by_height)
+        store(found, row + 1, by_height - by_sharpness)
+        store(found, row + 2, by_centre)
         for hint in range(HINTS):
-            d_outputs[row + 3 + hint] = d_centre * hints[1 + hint]
-    row = PEAKS * PEAK_OUTPUTS
-    d_outputs[row] = total(
-        fma(spike_at(hints[0], low), pull[0], spike_at(hints[0], high) * pull[1])
-    )
-    d_outputs[row + 1] = total(spike_at(0.0, low) * pull[0])
-    d_outputs[row + 2] = total(fma(load(shares, 0), pull[0], load(shares, 1) * pull[1]))
+            store(found, row + 3 + hint, by_centre * load(hints, 1 + hint))
+    at_last = at_shares = splat(0.0)
+    for k in range(CLASSES):
+        at_last = fma(spike_at(load(hints, 0), k), load(pulls, k), at_last)
+        at_shares = fma(shares[k], load(pulls, k), at_shares)
+    by_spike = at_last, load(pulls, 0), at_shares
     for spike in range(SPIKES):
-        d_outputs[row + spike] *= shape[SPIKE_ROW + spike, lane]
-    return np.log2(whole / (hit * true_prior))
+        store(found, PEAKS * PEAK_OUTPUTS + spike, by_spike[spike] * load(shape, SPIKE_ROW + spike))
 
 
 @inline
-def _stop_at_limits(outputs: np.ndarray, d_outputs: np.ndarray) -> None:
+def _stop_at_limits(outputs: np.ndarray, found: np.ndarray) -> None:
     """A clamped output keeps only a gradient that leads back into its range."""
     for row in range(OUTPUTS):
         kind = row % PEAK_OUTPUTS if row < PEAKS * PEAK_OUTPUTS else 0
         low, high = LOG_SHARPNESS if kind == 1 else (-MAX_LOG_HEIGHT, MAX_LOG_HEIGHT)
-        outside = outputs[row] < low if d_outputs[row] > 0 else outputs[row] > high
-        d_outputs[row] = 0.0 if outside and kind < 2 else d_outputs[row]
+        for lane in range(LANES if kind < 2 else 0):
+            output = outputs[row, lane]
+            if output < low if found[row, lane] > 0 else output > high:
+                found[row, lane] = 0.0

@@ -5,3 +5,7 @@ std_msgs/Header header
 
 # One self-contained frame, which serlic_ros.decode turns back into the cloud.
 uint8[] data
+
+# Usually empty. If the frames need a model of the user's own, some messages carry its
+# .safetensors file here, for serlic_ros.codec.accept_model.
+uint8[] model

@@ -19,3 +19,11 @@ class ModelError(SerlicError, ValueError):
 
 class ReadError(SerlicError):
     """A bag or scan file cannot be read."""
+
+
+class MissingModelError(ModelError):
+    """A frame needs a model that is not here, though it may yet arrive."""
+
+
+class DeviceError(SerlicError, ValueError):
+    """The chosen device is unknown or cannot be used."""

@@ -5,6 +5,7 @@ import sys
 import typer
 
 from serlic_ros.cli.bench import bench
+from serlic_ros.cli.train import train
 from serlic_ros.cli.warmup import warmup
 from serlic_ros.errors import SerlicError
 
@@ -15,6 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(bench)
+app.command()(train)
 app.command()(warmup)
 
 

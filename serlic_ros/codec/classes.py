@@ -7,7 +7,6 @@ import numpy as np
 from serlic_ros.codec.columns import Column, from_keys
 from serlic_ros.codec.dictionary import MAX_ENTRIES, Dictionary, build_dictionary
 from serlic_ros.jit import kernel
-from serlic_ros.model.config import CLASSES
 
 REFLECTANCE_FIELDS = (
     "intensity", "reflectivity", "reflectance", "signal", "remission", "scalar_intensity", "i",
@@ -17,11 +16,11 @@ REFLECTANCE_FIELDS = (
 class Classes(NamedTuple):
     """Class k holds the next `sizes[k]` entries of the dictionary."""
 
-    sizes: np.ndarray  # int64 [CLASSES]
-    roots: np.ndarray  # int64 [CLASSES]: the rounded square root of the number of points
+    sizes: np.ndarray  # int64 [classes]
+    roots: np.ndarray  # int64 [classes]: the rounded square root of the number of points
 
     def of_ranks(self, ranks: np.ndarray) -> np.ndarray:
-        return np.repeat(np.arange(CLASSES, dtype=np.uint8), self.sizes).take(ranks)
+        return np.repeat(np.arange(len(self.sizes), dtype=np.uint8), self.sizes).take(ranks)
 
     def shares(self) -> tuple[np.ndarray, np.ndarray]:
         """Each class's share of the points as a smooth curve, and the factor that gives the truth.
@@ -52,38 +51,38 @@ def find_reflectance(
     return None
 
 
-def choose_classes(dictionary: Dictionary, dtype: np.dtype, levels: np.ndarray) -> Classes:
+def choose_classes(
+    dictionary: Dictionary, dtype: np.dtype, levels: np.ndarray, count: int
+) -> Classes:
     """Classes that start at a model's own `levels`, if it has any; else ones made for the frame."""
     if len(levels):
         with np.errstate(invalid="ignore"):
             values = from_keys(dictionary.keys, dtype).astype(np.float32)
         classes = np.maximum.accumulate(np.searchsorted(levels[1:], values, "right"))
     else:
-        classes = group_values(dictionary.counts)
-    counts = np.bincount(classes, dictionary.counts, CLASSES)
-    return Classes(
-        np.bincount(classes, minlength=CLASSES), np.rint(np.sqrt(counts)).astype(np.int64)
-    )
+        classes = group_values(dictionary.counts, count)
+    counts = np.bincount(classes, dictionary.counts, count)
+    return Classes(np.bincount(classes, minlength=count), np.rint(np.sqrt(counts)).astype(np.int64))
 
 
-def group_values(counts: np.ndarray) -> np.ndarray:
+def group_values(counts: np.ndarray, count: int) -> np.ndarray:
     """A class for each value in turn: common values stand alone, and rare ones share."""
     classes = np.arange(len(counts))
-    if len(counts) > CLASSES:
-        _group(np.sqrt(counts), classes)
+    if len(counts) > count:
+        _group(np.sqrt(counts), count, classes)
     return classes
 
 
 @kernel
-def _group(weights: np.ndarray, classes: np.ndarray) -> None:
-    """Bisect for the least weight a class may hold with which CLASSES are enough."""
+def _group(weights: np.ndarray, count: int, classes: np.ndarray) -> None:
+    """Bisect for the least weight a class may hold with which `count` are enough."""
     low, high = 0.0, weights.sum()
-    for attempt in range(25):
-        room = (low + high) / 2 if attempt < 24 else high
+    for attempt in range(40):
+        room = (low + high) / 2 if attempt < 39 else high
         current, filled = 0, weights[0]
         for i in range(1, len(weights)):
             if filled + weights[i] > room:
                 current, filled = current + 1, 0.0
             classes[i] = current
             filled += weights[i]
-        low, high = (low, room) if current < CLASSES else (room, high)
+        low, high = (low, room) if current < count else (room, high)

@@ -9,7 +9,7 @@ import xxhash
 from serlic_ros.cloud import MAX_BYTES, MAX_FIELDS, Cloud, Header, PointField, Time, check_layout
 from serlic_ros.codec.wire import Reader, Writer, require
 from serlic_ros.errors import CloudError, FrameError
-from serlic_ros.model.store import HASH_BYTES
+from serlic_ros.model.files import HASH_BYTES
 
 MAGIC = b"SRLC"
 VERSION = 1

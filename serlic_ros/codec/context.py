@@ -1,26 +1,18 @@
-"""What the network knows about a point. The encoder, the decoder and the trainer all call this.
-
-Scan lines are cut into windows. A *batch* is LANES windows, which advance one position a step.
-"""
-
-from typing import NamedTuple
+"""What the network knows about a point. The encoder, the decoder and the trainer all call this."""
 
 import numpy as np
 
 from serlic_ros.codec.arithmetic import PI
 from serlic_ros.codec.polar import Polar
-from serlic_ros.codec.scan import Neighbours
+from serlic_ros.codec.windows import Surroundings, Windows
+from serlic_ros.intrinsics import Lanes, absolute, at_least, at_most, fma, prefetch
 from serlic_ros.jit import inline
-from serlic_ros.model.config import CLASSES, Config
-from serlic_ros.intrinsics import LANES, Lanes, absolute, at_least, at_most, fma, prefetch
-from serlic_ros.model.lanes import load, rough_log2, signed_log, store
+from serlic_ros.model.config import FEATURES, HINTS
+from serlic_ros.model.lanes import rough_log2, signed_log
+from serlic_ros.model.team import load, my_lanes, store
 
-_PREFETCH_STEPS, _AHEAD = (
-    16,
-    np.uint64(20),
-)  # too many windows advance at once for the CPU to foresee
-_MIN_WINDOW = 16
-_MIN_POINTS_A_PASS = 2048
+# Too many windows advance at once for a CPU to foresee what they will read.
+_PREFETCH_STEPS, _AHEAD = 16, np.uint64(20)
 
 # Rows of what is fetched for a step. A `_CLASS` row of an adjacent line is followed by the class
 # of that line's next point, and a `_RANGE` row by the azimuth and the elevation.
@@ -28,57 +20,17 @@ _RANGE, _ABOVE_RANGE, _BELOW_RANGE = 0, 3, 6
 _LAST_RANGE, _LAST_AZIMUTH, _NEXT_RANGE, _NEXT_AZIMUTH, _SECOND_RANGE = range(9, 14)
 _ABOVE_CLASS, _BELOW_CLASS, _LAST_CLASS, _LAST_SHARE = 14, 16, 18, 19
 TRUE_CLASS = 20  # not for the network; the encoder codes it
-FETCHED_ROWS = 21
+
+# Then come the rows that the network reads.
+FEATURE_ROWS = TRUE_CLASS + 1
+HINT_ROWS = FEATURE_ROWS + FEATURES
+LOOKUP_ROWS = HINT_ROWS + 1 + HINTS  # the last class; the last two, or the paper's azimuth bin
+INPUT_ROWS = LOOKUP_ROWS + 2
 
 # Rows of a batch's memory. An `_AVERAGE` row of an adjacent line is followed by its last class.
 _EARLIER_CLASS, _AVERAGE, _ACTIVITY, _ABOVE_AVERAGE, _BELOW_AVERAGE = 0, 1, 2, 3, 5
 MEMORY_ROWS = 7
 _AVERAGING = 0.25
-
-
-class Windows(NamedTuple):
-    """Each array is [batches, LANES]; unused lanes have length 0."""
-
-    first: np.ndarray  # int32: place in the scan
-    length: np.ndarray  # int32
-    line: np.ndarray  # int32
-    above_end: np.ndarray  # int32: the last place of the line before
-    below_end: np.ndarray
-    sees_above: np.ndarray  # float32: 1 if that line is coded in an earlier pass, else 0
-    sees_below: np.ndarray
-
-
-class Surroundings(NamedTuple):
-    """The frame, by place in the scan."""
-
-    polar: Polar
-    neighbours: Neighbours
-    classes: np.ndarray  # uint8; the decoder fills it in as it goes
-    shares: np.ndarray  # float32 [CLASSES]
-
-
-def cut_windows(starts: np.ndarray, config: Config) -> list[Windows]:
-    """The windows of each pass. A small cloud gets fewer passes and shorter windows."""
-    lengths = np.diff(starts).astype(np.int64)
-    points = int(starts[-1])
-    passes = max(1, min(config.passes, points // _MIN_POINTS_A_PASS, len(lengths)))
-    longest = min(config.window, max(_MIN_WINDOW, -(-points // (passes * LANES))))
-    pieces = -(-lengths // longest)
-    line = np.repeat(np.arange(len(lengths)), pieces)
-    piece = np.arange(len(line)) - (np.cumsum(pieces) - pieces)[line]
-    first, end = (starts[line] + p * lengths[line] // pieces[line] for p in (piece, piece + 1))
-    padded = np.concatenate([[0], lengths, [0]])
-    sees_above = (line % passes > 0) & (padded[line] > 0)
-    sees_below = ((line + 1) % passes < line % passes) & (padded[line + 2] > 0)
-    ends = np.maximum(np.append(starts, points) - 1, 0)
-    table = np.stack([first, end - first, line, ends[line], ends[line + 2], sees_above, sees_below])
-    return [_batched(part) for p in range(passes) if (part := table[:, line % passes == p]).size]
-
-
-def _batched(table: np.ndarray) -> Windows:
-    batches = np.zeros((len(table), -(-table.shape[1] // LANES), LANES), np.int32)
-    batches.reshape(len(table), -1)[:, : table.shape[1]] = table
-    return Windows(*batches[:5], *batches[5:].astype(np.float32))
 
 
 @inline
@@ -101,7 +53,7 @@ def _fetch(frame: Surroundings, windows: Windows, batch: int, step: int, rows: n
     polar, classes = frame.polar, frame.classes
     final = np.uint64(len(classes) - 1)
     one = np.uint64(1)  # unsigned indices spare Numba's test for negative ones
-    for lane in range(LANES):
+    for lane in my_lanes():
         place = min(np.uint64(windows.first[batch, lane] + step), final)
         last, following = max(place, one) - one, min(place + one, final)
         above = np.uint64(frame.neighbours.above[place])
@@ -176,22 +128,31 @@ def describe_step(
     batch: int,
     step: int,
     memory: np.ndarray,
-    fetched: np.ndarray,
-    features: np.ndarray,
-    hints: np.ndarray,
+    inputs: np.ndarray,
 ) -> None:
-    """Fill `features` [FEATURES, LANES] and `hints` [1 + HINTS, LANES] for one position.
+    """Fill `inputs` [INPUT_ROWS, LANES] for one position. `memory` is [MEMORY_ROWS, LANES]."""
+    _fetch(frame, windows, batch, step, inputs)
+    store(inputs, LOOKUP_ROWS, load(inputs, _LAST_CLASS) + (0 if step else len(frame.shares)))
+    if frame.is_paper:
+        store(inputs, LOOKUP_ROWS + 1, load(inputs, _RANGE + 1))
+        store(inputs, FEATURE_ROWS, load(inputs, _RANGE))
+    else:
+        _describe_geometry(inputs, inputs[FEATURE_ROWS:])
+        _describe_classes(windows, batch, step, len(frame.shares), memory, inputs)
 
-    Hint 0 is the previous class; the others are likely differences from it. `memory` is the
-    batch's [MEMORY_ROWS, LANES], and `fetched` is scratch space [FETCHED_ROWS, LANES].
-    """
-    _fetch(frame, windows, batch, step, fetched)
-    _describe_geometry(fetched, features)
+
+@inline
+def _describe_classes(
+    windows: Windows, batch: int, step: int, classes: int, memory: np.ndarray, fetched: np.ndarray
+) -> None:
+    """Features 18 to 35, and the hints: the previous class, then likely differences from it."""
+    features, hints = fetched[FEATURE_ROWS:], fetched[HINT_ROWS:]
     last = load(fetched, _LAST_CLASS)
     earlier = load(memory, _EARLIER_CLASS) - last if step > 1 else last * 0.0
     average = (load(memory, _AVERAGE) - last) * (1 - _AVERAGING) if step > 1 else earlier
     activity = load(memory, _ACTIVITY)
     activity = fma(absolute(earlier) - activity, _AVERAGING, activity)
+    store(fetched, LOOKUP_ROWS + 1, fma(last, classes + 1, earlier))
     store(memory, _EARLIER_CLASS, last)
     store(memory, _AVERAGE, last + average)
     store(memory, _ACTIVITY, activity)
@@ -200,7 +161,7 @@ def describe_step(
     store(hints, 2, average)
     store(hints, 3, 0.0)
     store(features, 18, 0.0 if step else 1.0)
-    store(features, 19, fma(last, 4 / CLASSES, -1.5))
+    store(features, 19, fma(last, 4 / classes, -1.5))
     store(features, 20, 1.0 - at_most(last, 1.0))
     store(features, 21, fma(rough_log2(load(fetched, _LAST_SHARE)), 0.5, 2.5))
     store(features, 22, signed_log(earlier * 2.0))

@@ -10,15 +10,16 @@ import numpy as np
 from serlic_ros.cloud import Cloud
 from serlic_ros.codec.columns import Column, is_opaque, join_rows, split_point
 from serlic_ros.codec.container import Envelope, checksum, unseal
+from serlic_ros.codec.devices import choose_runner
 from serlic_ros.codec.fields import FieldCoder
-from serlic_ros.codec.geometry import Geometry, read_geometry
+from serlic_ros.codec.geometry import Geometry, no_geometry, read_geometry
 from serlic_ros.codec.layout import Layout, read_layout
 from serlic_ros.codec.pipeline import Pipeline, Stage
 from serlic_ros.codec.reflectance import ReflectanceDecoder
 from serlic_ros.codec.survey import turn_axes
 from serlic_ros.codec.wire import Reader, require
 from serlic_ros.errors import FrameError
-from serlic_ros.model.store import ModelName, find_model, load_model
+from serlic_ros.model.store import ModelName, accept_model, find_model, load_model
 
 _THREADS = 2
 
@@ -44,10 +45,12 @@ class Opened:
 
 
 class Decoder:
-    """`model` is the path of a model of the user's own. Shipped ones are found by their hash."""
+    """Models are found by their hash. `model` is the path of one that this machine has not seen."""
 
-    def __init__(self, model: ModelName | None = None) -> None:
-        self._own_model = None if model is None else load_model(model)
+    def __init__(self, model: ModelName | None = None, device: str = "auto") -> None:
+        if model is not None and (own := load_model(model)):
+            accept_model(own.data)
+        self._runner = choose_runner(device)
         self.stages: tuple[Stage, ...] = (self.read_points, self.run_network, self.assemble)
 
     def __call__(self, data: bytes) -> Cloud:
@@ -67,7 +70,7 @@ class Decoder:
         if envelope.is_opaque:
             return Opened(envelope, _inflate(sections[0], envelope.data_size))
         cloud = envelope.cloud
-        model = find_model(envelope.model_hash, self._own_model) if envelope.model_hash else None
+        model = find_model(envelope.model_hash) if envelope.model_hash else None
         require(not is_opaque(cloud), "its layout cannot have columns")
         axes, others = split_point(cloud)
         require(len(sections) == 2 + bool(axes) + len(others), "a section is missing, or extra")
@@ -80,22 +83,20 @@ class Decoder:
             geometry, fields = _read_coordinates(next(readers), layout, axes, point_bytes)
         else:
             require(not len(layout.fresh.order), "it has positions, but no fields for them")
-            geometry = Geometry(layout.fresh, lambda: np.empty((3, 0)), None)
-            fields = FieldCoder(layout, geometry.line_order())
+            geometry = no_geometry(layout)
+            fields = FieldCoder(layout, geometry.order)
         body = _Body(point_bytes, spare, fields, dict(zip(others, readers, strict=True)))
         if model:
             require(envelope.modelled_column < len(others), "its model has no field to code")
             column = body.modelled = others[envelope.modelled_column]
             reader = body.readers[column]
-            body.reflectance = ReflectanceDecoder(
-                reader, model, geometry, fields.fresh, column.dtype
-            )
+            body.reflectance = ReflectanceDecoder(reader, model, geometry, column.dtype)
         return Opened(envelope, body)
 
     def run_network(self, frame: Opened) -> Opened:
         """The network and the coder, in lockstep."""
         if isinstance(frame.body, _Body) and frame.body.reflectance:
-            frame.body.reflectance.run_network()
+            frame.body.reflectance.run_network(self._runner)
         return frame
 
     def assemble(self, frame: Opened) -> Cloud:
@@ -110,8 +111,8 @@ def _read_coordinates(
     reader: Reader, layout: Layout, axes: list[Column], point_bytes: np.ndarray
 ) -> tuple[Geometry, FieldCoder]:
     geometry = read_geometry(reader, layout)
-    fields = FieldCoder(layout, geometry.line_order())
-    for axis, values in zip(axes, geometry.xyz, strict=True):
+    fields = FieldCoder(layout, geometry.order)
+    for axis, values in zip(axes, geometry.xyz(), strict=True):
         column = axis.view(point_bytes)
         with np.errstate(all="ignore"):  # a damaged frame may hold anything
             column[layout.fresh.order] = values.astype(axis.dtype)

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from serlic_ros.jit import kernel
 from serlic_ros.intrinsics import shift_right
+from serlic_ros.jit import kernel
 
 MAX_ENTRIES = 1 << 16
 _HASH = -0x61C8864680B583EB  # 2**64 divided by the golden ratio

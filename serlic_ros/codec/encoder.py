@@ -14,19 +14,20 @@ from serlic_ros.cloud import Cloud, as_cloud
 from serlic_ros.codec.classes import REFLECTANCE_FIELDS, find_reflectance
 from serlic_ros.codec.columns import Column, is_opaque, join_rows, split_point, split_rows
 from serlic_ros.codec.container import Envelope, checksum, seal
+from serlic_ros.codec.devices import choose_runner
 from serlic_ros.codec.fields import FieldCoder
-from serlic_ros.codec.geometry import Geometry, write_geometry
+from serlic_ros.codec.geometry import Geometry, no_geometry, write_geometry
 from serlic_ros.codec.layout import write_layout
 from serlic_ros.codec.pipeline import Pipeline, Stage
 from serlic_ros.codec.reflectance import ReflectanceEncoder
 from serlic_ros.codec.survey import layout_of_rows, rounded, survey, turn_axes
 from serlic_ros.codec.wire import Writer
 from serlic_ros.errors import CloudError
-from serlic_ros.model.store import ModelName, load_model
+from serlic_ros.model.store import ModelName, accept_model, is_shipped, load_model
 
 DEFAULT_PRECISION = 0.001
 DEFAULT_MODEL = "general"
-_MIN_MODELLED_POINTS = 256  # fewer do not pay for the network's tables
+MIN_MODELLED_POINTS = 256  # fewer do not pay for the network's tables
 
 
 @dataclass
@@ -47,12 +48,20 @@ class Encoder:
     """Holds the settings. Frames share no state, so any threads may call the stages at once."""
 
     def __init__(
-        self, precision: float = DEFAULT_PRECISION, model: ModelName = DEFAULT_MODEL
+        self,
+        precision: float = DEFAULT_PRECISION,
+        model: ModelName = DEFAULT_MODEL,
+        device: str = "auto",
     ) -> None:
         if not isinstance(precision, numbers.Real) or not 0 <= float(precision) < math.inf:
             raise CloudError(f"precision is {precision!r}; expected 0 or a positive, finite number")
         self.precision = float(precision)
         self.model = load_model(model)
+        self._runner = choose_runner(device)
+        # The file that must travel with the frames, as no decoder has it; see `accept_model`.
+        self.own_model = self.model.data if self.model and not is_shipped(self.model) else b""
+        if self.own_model:
+            accept_model(self.own_model)
         self.stages: tuple[Stage, ...] = (self.build_contexts, self.run_network, self.write_frame)
 
     def __call__(self, cloud: Any) -> bytes:
@@ -78,8 +87,8 @@ class Encoder:
         else:
             layout = layout_of_rows(len(point_bytes), cloud.width)
             write_layout(draft.new_section(), layout)
-            geometry = Geometry(layout.fresh, lambda: np.empty((3, 0)), None)
-            fields = FieldCoder(layout, geometry.line_order())
+            geometry = no_geometry(layout)
+            fields = FieldCoder(layout, geometry.order)
         self._write_fields(draft, point_bytes, others, geometry, fields)
         decoded = join_rows(cloud, point_bytes, spare)
         draft.envelope = replace(draft.envelope, data_checksum=checksum(decoded))
@@ -88,7 +97,7 @@ class Encoder:
     def run_network(self, draft: Draft) -> Draft:
         """NN: give each point's reflectance its probability."""
         if draft.reflectance:
-            draft.reflectance.run_network()
+            draft.reflectance.run_network(self._runner)
         return draft
 
     def write_frame(self, draft: Draft) -> bytes:
@@ -109,7 +118,7 @@ class Encoder:
         write_layout(draft.new_section(), found.layout)
         writer = draft.new_section()
         geometry = write_geometry(writer, found.layout, found.grid, found.units, found.xyz)
-        fields = FieldCoder(found.layout, geometry.line_order())
+        fields = FieldCoder(found.layout, geometry.order)
         point_bytes = rounded(point_bytes, axes, found, self.precision)
         verbatim = point_bytes.take(found.layout.verbatim.order, axis=0)
         for axis in turn_axes(axes, found.is_turned):
@@ -125,14 +134,14 @@ class Encoder:
         fields: FieldCoder,
     ) -> None:
         writers = {column: draft.new_section() for column in columns}
-        fresh, fields.fresh.is_hurried = geometry.scan.order, self.model is None
-        is_worthwhile = self.model and len(fresh) >= _MIN_MODELLED_POINTS
+        fresh, geometry.order.is_hurried = geometry.scan.order, self.model is None
+        is_worthwhile = self.model and len(fresh) >= MIN_MODELLED_POINTS
         found = find_reflectance(point_bytes, columns, fresh) if is_worthwhile else None
         if self.model and found:
             column, keys, dictionary = found
             writer = writers.pop(column)
             draft.reflectance = ReflectanceEncoder(
-                writer, self.model, geometry, fields.fresh, dictionary, column.dtype
+                writer, self.model, geometry, dictionary, column.dtype
             )
             fields.write_others(writer, keys, column.dtype)
             draft.envelope = replace(

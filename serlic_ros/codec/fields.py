@@ -21,7 +21,7 @@ class FieldCoder:
     """
 
     def __init__(self, layout: Layout, fresh: LineOrder) -> None:
-        self._layout, self.fresh = layout, fresh
+        self._layout, self._fresh = layout, fresh
         self._stored = StoredOrder(layout.lines)
         self._repeats = self._by_place(layout.repeats)
         self._verbatim = self._by_place(layout.verbatim)
@@ -39,7 +39,9 @@ class FieldCoder:
         """`by_kind` says that the column is a measurement, so stored order need not be tried."""
         options = [] if by_kind else [[plan_series(keys, dtype, self._stored)]]
         if by_kind or options[0][0].bits > _CHEAP_BITS * len(keys):
-            fresh = plan_series(keys.take(self._layout.fresh.order), dtype, self.fresh, not by_kind)
+            fresh = plan_series(
+                keys.take(self._layout.fresh.order), dtype, self._fresh, not by_kind
+            )
             options.append([fresh, *self._plan_others(keys, dtype)])
         plans = min(options, key=lambda option: sum(plan.bits for plan in option))
         writer.number(len(plans) > 1)
@@ -49,7 +51,7 @@ class FieldCoder:
     def read(self, reader: Reader, dtype: np.dtype) -> np.ndarray:
         if not reader.number(1):
             return read_series(reader, len(self._layout.lines), dtype, self._stored)
-        fresh_keys = read_series(reader, len(self._layout.fresh.order), dtype, self.fresh)
+        fresh_keys = read_series(reader, len(self._layout.fresh.order), dtype, self._fresh)
         return self.read_others(reader, fresh_keys, dtype)
 
     def write_others(self, writer: Writer, keys: np.ndarray, dtype: np.dtype) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, partial
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from serlic_ros.codec.arithmetic import TURN
 from serlic_ros.codec.grid import Grid, convert
 from serlic_ros.codec.layout import Layout
 from serlic_ros.codec.orders import LineOrder
-from serlic_ros.codec.polar import Polar, to_polar
+from serlic_ros.codec.polar import to_polar
 from serlic_ros.codec.rays import Points, Sensor, Trace
 from serlic_ros.codec.residuals import Residuals, new_residuals
 from serlic_ros.codec.scan import Neighbours, Scan, find_neighbours
@@ -31,33 +31,29 @@ _DOUBTFUL_BITS = 20.0  # a point; where rays need more, the plain way is tried t
 
 
 class Geometry:
-    """The FRESH points as the decoder has them, and what fields are predicted from."""
+    """The FRESH points as the decoder has them, and what fields are predicted from.
+
+    Nothing is worked out until it is needed.
+    """
 
     def __init__(self, fresh: Scan, locate: Callable[[], np.ndarray], trace: Trace | None) -> None:
-        self.scan, self._locate, self._trace = fresh, locate, trace
+        self.scan = fresh
+        self.xyz = xyz = cache(locate)  # float64 [3, points], by place
+        self.polar = polar = cache(lambda: to_polar(xyz()))
+        guides = partial(_guides, trace, len(fresh.order)) if trace else None
+        self.order = LineOrder(lambda: find_neighbours(fresh, polar().azimuth), guides)
 
-    @cached_property
-    def xyz(self) -> np.ndarray:
-        """float64 [3, points], by place."""
-        return self._locate()
 
-    @cached_property
-    def polar(self) -> Polar:
-        return to_polar(self.xyz)
+def no_geometry(layout: Layout) -> Geometry:
+    return Geometry(layout.fresh, lambda: np.empty((3, 0)), None)
 
-    def line_order(self) -> LineOrder:
-        return LineOrder(self._neighbours, self._guides if self._trace else None)
 
-    def _neighbours(self) -> Neighbours:
-        return find_neighbours(self.scan, self.polar.azimuth)
-
-    def _guides(self) -> np.ndarray:
-        assert self._trace
-        series = np.stack([array[:-1] for array in self._trace[:3]])
-        with np.errstate(all="ignore"):
-            changes = np.diff(unravel(series, len(self.scan.order)), prepend=0.0)
-            changes[1] -= TURN * np.rint(changes[1] * (1 / TURN))
-        return changes
+def _guides(trace: Trace, count: int) -> np.ndarray:
+    series = np.stack([array[:-1] for array in trace[:3]])
+    with np.errstate(all="ignore"):
+        changes = np.diff(unravel(series, count), prepend=0.0)
+        changes[1] -= TURN * np.rint(changes[1] * (1 / TURN))
+    return changes
 
 
 def write_geometry(

@@ -18,7 +18,7 @@ from serlic_ros.intrinsics import (
 from serlic_ros.jit import inline, kernel
 
 _MAGNITUDE = (1 << 63) - 1
-_MAX_UNITS = 2.0**46  # leaves the predictor's doubles bits to spare
+MAX_UNITS = 2.0**46  # leaves the predictor's doubles bits to spare
 _MAX_COORDINATE = 2.0**36
 _SAMPLE = 512
 _DECIMAL_SCALES = (1.0, 10.0, 100.0, 1000.0, 1e4, 1e5)
@@ -37,7 +37,7 @@ def index_of(grid: Grid, units: float) -> int:
     """The number of the nearest grid value."""
     if grid.dropped < 0:
         return int(whole(units))
-    bits = bits_of_double(clip(units, -_MAX_UNITS, _MAX_UNITS))
+    bits = bits_of_double(clip(units, -MAX_UNITS, MAX_UNITS))
     magnitude = ((bits & _MAGNITUDE) + ((1 << grid.dropped) >> 1)) >> grid.dropped
     return magnitude ^ (bits >> 63)
 
@@ -80,7 +80,7 @@ def choose_grid(xyz: np.ndarray, dtype: np.dtype, precision: float) -> Grid:
     dropped = (used_bits & -used_bits).bit_length() - 1
     size = float(np.abs(sample).mean())
     float_spacing = size * 2.0 ** (dropped - 52)
-    if precision > max(float_spacing, 64 * size / _MAX_UNITS, 1e-30):
+    if precision > max(float_spacing, 64 * size / MAX_UNITS, 1e-30):
         return Grid(1 / precision, -1)
     for scale in _DECIMAL_SCALES:
         on_grid = (np.rint(sample * scale) / scale).astype(dtype) == sample
@@ -110,7 +110,7 @@ def _quantise(
     units: np.ndarray,
     held: np.ndarray,
 ) -> None:
-    largest = min(_MAX_COORDINATE, _MAX_UNITS / grid.scale)
+    largest = min(_MAX_COORDINATE, MAX_UNITS / grid.scale)
     rounding = 2.0**-24 if is_single else 2.0**-53  # relative; at most one ulp
     for i in range(len(values)):
         value = values[i]

@@ -15,6 +15,7 @@ HEADER, ORDER, COORDINATES, OPAQUE = "(header)", "(order)", "xyz", "(all fields)
 class FrameInfo:
     precision: float
     model_hash: str | None
+    modelled_field: str | None  # the one that the network coded
     points: int
     bytes_by_field: dict[str, int]  # adds up to the frame's size
 
@@ -22,13 +23,17 @@ class FrameInfo:
 def describe(data: bytes) -> FrameInfo:
     envelope, sections = unseal(data)
     cloud = envelope.cloud
-    names = [OPAQUE]
+    names, modelled = [OPAQUE], None
     if not envelope.is_opaque and not is_opaque(cloud):
         axes, others = split_point(cloud)
+        if envelope.model_hash and envelope.modelled_column < len(others):
+            modelled = others[envelope.modelled_column].name
         names = [PADDING, ORDER, *[COORDINATES] * bool(axes), *(column.name for column in others)]
     sizes: Counter[str] = Counter()
     for name, section in zip(names, sections, strict=False):
         sizes[name] += len(section)
     sizes[HEADER] += len(data) - sizes.total()
     model_hash = envelope.model_hash.hex() if envelope.model_hash else None
-    return FrameInfo(envelope.precision, model_hash, cloud.height * cloud.width, dict(sizes))
+    return FrameInfo(
+        envelope.precision, model_hash, modelled, cloud.height * cloud.width, dict(sizes)
+    )

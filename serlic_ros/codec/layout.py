@@ -123,7 +123,7 @@ def _code_moves(stream: Residuals, moves: np.ndarray) -> None:
         if last:
             group = max(group + 1, last)
         else:
-            group, earlier_group = 0, group if group else earlier_group + 1
+            group, earlier_group = 0, group or earlier_group + 1
 
 
 @kernel

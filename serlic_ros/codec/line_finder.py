@@ -6,8 +6,8 @@ from serlic_ros.codec.arithmetic import PI, TURN, rough_log2, wrap
 from serlic_ros.codec.dictionary import build_dictionary
 from serlic_ros.codec.polar import Polar
 from serlic_ros.codec.scan import MAX_LINES
-from serlic_ros.jit import inline, kernel
 from serlic_ros.intrinsics import bits_of_single, single_of_bits
+from serlic_ros.jit import inline, kernel
 
 LINE_FIELDS = ("ring", "channel", "line", "laser_id", "laser_number", "beam")
 

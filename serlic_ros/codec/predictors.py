@@ -26,7 +26,7 @@ def link_points(
     for i in range(len(lines)):
         links[0, i], latest[lines[i]] = latest[lines[i]], i
         slot = (lines[i - 1] * 251 + lines[i]) % PAIR_SLOTS
-        links[1, i], pairs[slot] = pairs[slot], i if i else -1
+        links[1, i], pairs[slot] = pairs[slot], i or -1
 
 
 @kernel

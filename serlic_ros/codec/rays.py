@@ -13,7 +13,7 @@ import numpy as np
 
 from serlic_ros.codec import smooth, tracking
 from serlic_ros.codec.arithmetic import atan2, clip, sincos, square, whole, wrap
-from serlic_ros.codec.grid import Grid, spacing
+from serlic_ros.codec.grid import MAX_UNITS, Grid, spacing
 from serlic_ros.codec.residuals import Residuals
 from serlic_ros.codec.scan import cell_of, index_line, table_size
 from serlic_ros.codec.strands import (
@@ -21,9 +21,9 @@ from serlic_ros.codec.strands import (
     SCRATCH_ROWS,
     code_coordinates,
     code_counts,
+    code_sharp,
     row,
     set_row,
-    code_sharp,
 )
 from serlic_ros.codec.tracking import Beam, Motion
 from serlic_ros.intrinsics import (
@@ -37,9 +37,9 @@ from serlic_ros.intrinsics import (
     element,
     fma,
     gather,
-    strand_numbers,
     splat_doubles,
     sqrt,
+    strand_numbers,
     where,
 )
 from serlic_ros.jit import inline, kernel
@@ -179,6 +179,7 @@ def code_rays(stream: Residuals, sensor: Sensor, grid: Grid, points: Points, tra
             phase = where(is_new, actual, phase)
             phase_variance = where(is_new, rounding, phase_variance)
             distance = where(is_new, actual, hit.distance)
+        distance = clip(distance, 0.0, 2 * MAX_UNITS)  # a NaN would stay in the filter for good
         ranges = smooth.learn(ranges, above, taps, distance, distance - guess)
         set_row(trace.ranges, t, distance)
         set_row(trace.errors, t, ranges.error)

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from serlic_ros.jit import inline
 from serlic_ros.intrinsics import bit_length, shift_right
+from serlic_ros.jit import inline
 
 TOKENS = 256
 _NATURAL_MASK = (1 << 31) - 1  # keeps what a damaged frame holds small and positive

@@ -58,10 +58,10 @@ def select(scan: Scan, chosen: np.ndarray) -> Scan:
     return Scan(scan.order.take(places), np.searchsorted(places, scan.starts).astype(np.int32))
 
 
-def classify(scan: Scan, units: np.ndarray, held: np.ndarray) -> np.ndarray:
-    """The kind at each place in the scan, uint8, given the coordinates on the grid, [3, points]."""
+def classify(scan: Scan, xyz: np.ndarray, held: np.ndarray) -> np.ndarray:
+    """The kind at each place in the scan, uint8, given float64 [3, points] before rounding."""
     kinds = np.empty(len(held), np.uint8)
-    x, y, z = units.view(np.int64)  # as bits, since -0.0 does not repeat 0.0
+    x, y, z = xyz.view(np.int64)  # as bits, since -0.0 does not repeat 0.0
     _classify(scan, x, y, z, held, kinds)
     return kinds
 
@@ -153,8 +153,8 @@ def index_line(
     """Divide a line's span into cells, and put a nearby place into each cell of `table`."""
     low = high = along[start]
     for i in range(start, end):
-        low = along[i] if along[i] < low else low
-        high = along[i] if along[i] > high else high
+        low = min(low, along[i])
+        high = max(high, along[i])
     count = 2 * (end - start)
     cells = (np.float64(low), count / (np.float64(high) - low + 1e-9), count - 1.0)
     for cell in range(count + 1):

@@ -6,8 +6,8 @@ Arrays are [steps, STRANDS]. Only the reading and writing of residuals is done o
 
 import numpy as np
 
-from serlic_ros.codec.arithmetic import clip, half_octaves, square, whole
-from serlic_ros.codec.grid import Grid, index_of, spacing, units_of
+from serlic_ros.codec.arithmetic import clip, half_octaves, square
+from serlic_ros.codec.grid import MAX_UNITS, Grid, index_of, spacing, units_of
 from serlic_ros.codec.residuals import Residuals, code
 from serlic_ros.intrinsics import (
     STRANDS,
@@ -17,12 +17,12 @@ from serlic_ros.intrinsics import (
     at_least,
     at_most,
     element,
-    fma,
-    total,
     floor,
+    fma,
     load_at,
     rint,
     store_at,
+    total,
     where,
 )
 from serlic_ros.jit import inline
@@ -31,7 +31,7 @@ SCRATCH_ROWS = 4
 _FLAG_CONTEXTS, _SHARP_CONTEXTS, _BROAD_CONTEXTS = 8, 8, 32
 AXIS_CONTEXTS = _FLAG_CONTEXTS + 2 * _SHARP_CONTEXTS + _BROAD_CONTEXTS
 _FLAGGED_VARIANCE = 1 / 128
-_LARGEST_COUNT = 2.0**50
+_LARGEST_COUNT = 4 * MAX_UNITS
 
 
 def unravel(array: np.ndarray, count: int) -> np.ndarray:
@@ -66,6 +66,12 @@ def code_counts(
 
 
 @inline
+def _nearest(guess: Doubles) -> Doubles:
+    """A whole number of units from which every other is an exact count away; never -0.0."""
+    return rint(clip(guess, -MAX_UNITS, MAX_UNITS)) + 0.0
+
+
+@inline
 def code_coordinates(
     stream: Residuals,
     scratch: np.ndarray,
@@ -79,7 +85,7 @@ def code_coordinates(
     The sign is chosen so that the second nearest grid value is always at -1.
     """
     if grid.dropped < 0:
-        nearest = whole(guess) + 0.0  # never -0.0
+        nearest = _nearest(guess)
         sign = where(guess < nearest, 1.0, -1.0)
         return fma(sign, code_counts(stream, scratch, contexts, sign * (actual - nearest)), nearest)
     set_row(scratch, 0, contexts)
@@ -122,7 +128,7 @@ def code_sharp(
     )
     contexts = first_context + _FLAG_CONTEXTS
     if grid.dropped < 0 and not any_of(variance > _FLAGGED_VARIANCE):
-        nearest = whole(guess) + 0.0
+        nearest = _nearest(guess)
         risk = min(int(total(square(at_least(doubt - 2.0, 0.0))) * 0.25), _FLAG_CONTEXTS - 1)
         if not code(stream, first_context + risk, int(any_of(absolute(actual - nearest) > 0.0))):
             return nearest

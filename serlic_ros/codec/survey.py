@@ -42,7 +42,7 @@ def survey(
     lines = find_lines(polar, held, width, rings)
     scan = arrange(lines)
     moves = straighten(scan, polar.azimuth, held)
-    layout = Layout(lines, scan, moves, classify(scan, units, held))
+    layout = Layout(lines, scan, moves, classify(scan, xyz, held))
     return Survey(layout, is_turned, grid, xyz, units, held)
 
 

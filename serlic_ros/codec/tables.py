@@ -20,8 +20,8 @@ from serlic_ros.codec.residuals import (
 )
 from serlic_ros.codec.runs import decode_runs, encode_runs, split_runs
 from serlic_ros.codec.wire import Reader, Writer, require
-from serlic_ros.jit import inline, kernel
 from serlic_ros.intrinsics import bit_length
+from serlic_ros.jit import inline, kernel
 
 _RUN_BITS = 48.0  # what a table must save before it is worth its length, and a call
 _ENTRY_BITS = 3.5

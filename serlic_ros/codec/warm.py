@@ -9,9 +9,9 @@ from serlic_ros.model.store import ModelName
 _LINES, _FIRINGS = 4, 320
 
 
-def warmup(model: ModelName = DEFAULT_MODEL) -> None:
+def warmup(model: ModelName = DEFAULT_MODEL, device: str = "auto") -> None:
     """Afterwards no cloud makes this process compile anything."""
-    encoder, decoder = Encoder(DEFAULT_PRECISION, model), Decoder(model)
+    encoder, decoder = Encoder(DEFAULT_PRECISION, model, device), Decoder(model, device)
     scan = _small_scan()
     shuffled = scan[np.arange(_FIRINGS) ^ 1]
     without_rings = scan[["x", "y", "z"]]

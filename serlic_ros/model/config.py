@@ -7,21 +7,26 @@ from dataclasses import dataclass
 from serlic_ros.errors import ModelError
 
 FEATURES = 36  # inputs for each point; see codec/context.py
-CLASSES = 64  # a reflectance is coded as one of these, and then its place within the class
+AZIMUTH_BINS = 1024  # of the paper's serialisation
 CONVOLUTION = 4
+MAX_CLASSES = 256
 
-# The head's outputs; see mixture.py.
+# The bells head's outputs; see mixture.py.
 PEAKS = 3
 HINTS = 5
 PEAK_OUTPUTS = 3 + HINTS
 SPIKES = 3
-OUTPUTS = PEAKS * PEAK_OUTPUTS + SPIKES
+BELL_OUTPUTS = PEAKS * PEAK_OUTPUTS + SPIKES
 
 HEADS = ("bells", "softmax")
-_MULTIPLES = {"width": 32, "mix": 4, "hidden": 4, "window": 32}
-_LIMITS = {
-    "width": 512, "blocks": 8, "expand": 4, "states": 32, "mix": 512, "hidden": 512,
-    "window": 1024, "passes": 8, "lines": 1024,
+# Ours; the paper's; and the paper's without the range, without the position, or without both.
+CONTEXTS = ("neighbours", "paper", "paper-position", "paper-range", "paper-previous")
+
+_MAX_PAIRED_CLASSES = 128
+_LIMITS = {  # the least, the most, and what it is a multiple of
+    "width": (32, 512, 32), "blocks": (1, 8, 1), "expand": (1, 4, 1), "states": (1, 32, 1),
+    "mix": (0, 512, 4), "hidden": (0, 512, 4), "classes": (32, MAX_CLASSES, 32),
+    "window": (32, 1024, 32), "passes": (1, 8, 1), "lines": (1, 1024, 1), "pairs": (0, 1, 1),
 }  # fmt: skip
 
 
@@ -30,64 +35,119 @@ class Config:
     width: int = 32
     blocks: int = 1
     expand: int = 1
-    states: int = 4
-    mix: int = 16  # the width of a residual layer before the blocks
-    hidden: int = 32  # and of the layer after them
+    states: int = 2
+    mix: int = 16  # the width of a residual layer before the blocks; 0 for none
+    hidden: int = 16  # and of a layer after them
+    classes: int = 64  # a reflectance is coded as one of these, then as its place in the class
     window: int = 128
-    passes: int = 4  # line l is coded in pass l % passes, and sees the lines of earlier passes
-    lines: int = 1  # lasers with weights of their own; 1 suits any sensor
-    # "bells" draws a curve around the neighbours' values, and suits any sensor; see mixture.py.
+    passes: int = 3  # line l is coded in pass l % passes, and sees the lines of earlier passes
+    pairs: int = 0  # 1 gives a softmax head an embedding of the last two classes together
+    lines: int = 1  # lasers with weights of their own, or the paper's elevation bins
+    # "bells" draws a curve around the neighbours' values, and suits any sensor.
     # "softmax" learns each class of one sensor.
     head: str = "bells"
+    context: str = "neighbours"
 
     def __post_init__(self) -> None:
-        for name, limit in _LIMITS.items():
+        for name, (least, most, multiple) in _LIMITS.items():
             value = getattr(self, name)
-            if type(value) is not int or not 1 <= value <= limit:
-                raise ModelError(f"{name} is {value!r}; expected a whole number, 1 to {limit}")
-            if value % (multiple := _MULTIPLES.get(name, 1)):
-                raise ModelError(f"{name} is {value}; expected a multiple of {multiple}")
-        if self.head not in HEADS:
-            raise ModelError(f"head is {self.head!r}; expected one of {', '.join(HEADS)}")
+            if type(value) is not int or not least <= value <= most or value % multiple:
+                kind = f"a multiple of {multiple}" if multiple > 1 else "a whole number"
+                raise ModelError(f"{name} is {value!r}; expected {kind} from {least} to {most}")
+        for name, choices in (("head", HEADS), ("context", CONTEXTS)):
+            if (value := getattr(self, name)) not in choices:
+                raise ModelError(f"{name} is {value!r}; expected one of {', '.join(choices)}")
+        if self.pairs and self.classes > _MAX_PAIRED_CLASSES:
+            raise ModelError(
+                f"pairs needs at most {_MAX_PAIRED_CLASSES} classes; got {self.classes}"
+            )
+        if self.is_paper and self.head != "softmax":
+            raise ModelError(f"context {self.context} needs the softmax head")
+
+    @property
+    def is_paper(self) -> bool:
+        return self.context != "neighbours"
 
     @property
     def inner(self) -> int:
         return self.expand * self.width
 
     @property
-    def outputs(self) -> int:
-        return CLASSES if self.head == "softmax" else OUTPUTS
-
-    @property
     def step_rank(self) -> int:
         return -(-self.width // 16)
 
+    @property
+    def outputs(self) -> int:
+        return self.classes if self.head == "softmax" else BELL_OUTPUTS
+
+    @property
+    def features(self) -> int:
+        return 1 if self.is_paper else FEATURES
+
+    def lookups(self) -> dict[str, int]:
+        """The rows of each embedding that is looked up at every step; see codec/context.py."""
+        previous = {"previous_embedding": self.classes + 1}  # the last row starts a window
+        if self.is_paper:
+            return {**previous, "azimuth_embedding": AZIMUTH_BINS}
+        pairs = {"pair_embedding": self.classes**2} if self.pairs else {}
+        return {**previous, **pairs} if self.head == "softmax" else {}
+
+    def token_padding(self) -> dict[str, tuple[int, int]]:
+        """How many of a token's channels lie before and after each of its parts.
+
+        We add the parts; the paper sets them side by side.
+        """
+        if not self.is_paper:
+            return dict.fromkeys(["embed", "line_embedding", *self.lookups()], (0, 0))
+        parts = "embed", "line_embedding", "previous_embedding", "azimuth_embedding"
+        edges = [self.width * sixteenths // 16 for sixteenths in (0, 9, 11, 15, 16)]
+        return {name: (edges[i], self.width - edges[i + 1]) for i, name in enumerate(parts)}
+
     def shapes(self) -> dict[str, tuple[int, ...]]:
-        """Every tensor of a weight file but `levels`. A mixer's names are mamba-ssm's."""
-        block = {
-            "norm.weight": (self.width,),
-            "norm.bias": (self.width,),
-            "mixer.in_proj.weight": (2 * self.inner, self.width),
-            "mixer.conv1d.weight": (self.inner, 1, CONVOLUTION),
-            "mixer.conv1d.bias": (self.inner,),
-            "mixer.x_proj.weight": (self.step_rank + 2 * self.states, self.inner),
-            "mixer.dt_proj.weight": (self.inner, self.step_rank),
-            "mixer.dt_proj.bias": (self.inner,),
-            "mixer.A_log": (self.inner, self.states),
-            "mixer.D": (self.inner,),
-            "mixer.out_proj.weight": (self.width, self.inner),
-        }
-        return {
-            "embed.weight": (self.width, FEATURES),
-            "line_bias": (self.lines, self.width),
-            **({"class_bias": (CLASSES, self.width)} if self.head == "softmax" else {}),
-            "mix_in.weight": (self.mix, self.width),
-            "mix_in.bias": (self.mix,),
-            "mix_out.weight": (self.width, self.mix),
-            **{f"blocks.{i}.{name}": block[name] for i in range(self.blocks) for name in block},
-            "hidden.weight": (self.hidden, self.width),
-            "hidden.bias": (self.hidden,),
-            "head.weight": (self.outputs, self.hidden),
-            "head.bias": (self.outputs,),
-            "line_prior": (self.lines, CLASSES),
-        }
+        """Every trained tensor of a weight file. A mixer's names are mamba-ssm's."""
+        spans = {name: self.width - sum(pad) for name, pad in self.token_padding().items()}
+        tables = {"line_embedding": self.lines, **self.lookups()}
+        shapes: dict[str, tuple[int, ...]] = {name: (tables[name], spans[name]) for name in tables}
+
+        def linear(name: str, outputs: int, inputs: int, has_bias: bool = True) -> None:
+            if outputs and inputs:
+                shapes[f"{name}.weight"] = (outputs, inputs)
+                shapes.update({f"{name}.bias": (outputs,)} if has_bias else {})
+
+        linear("embed", spans["embed"], self.features)
+        linear("mix_in", self.mix, self.width)
+        linear("mix_out", self.width, self.mix, has_bias=False)
+        for block in (f"blocks.{i}" for i in range(self.blocks)):
+            shapes[f"{block}.norm.weight"] = shapes[f"{block}.norm.bias"] = (self.width,)
+            linear(f"{block}.mixer.in_proj", 2 * self.inner, self.width, has_bias=False)
+            shapes[f"{block}.mixer.conv1d.weight"] = (self.inner, 1, CONVOLUTION)
+            shapes[f"{block}.mixer.conv1d.bias"] = shapes[f"{block}.mixer.D"] = (self.inner,)
+            linear(
+                f"{block}.mixer.x_proj",
+                self.step_rank + 2 * self.states,
+                self.inner,
+                has_bias=False,
+            )
+            linear(f"{block}.mixer.dt_proj", self.inner, self.step_rank)
+            shapes[f"{block}.mixer.A_log"] = (self.inner, self.states)
+            linear(f"{block}.mixer.out_proj", self.width, self.inner, has_bias=False)
+        linear("hidden", self.hidden, self.width)
+        linear("head", self.outputs, self.hidden or self.width)
+        return shapes if self.is_paper else {**shapes, "line_prior": (self.lines, self.classes)}
+
+
+_PAPER = {
+    "expand": 2,
+    "states": 16,
+    "mix": 0,
+    "hidden": 0,
+    "classes": 128,
+    "passes": 1,
+    "lines": 64,
+}
+PRESETS = {
+    "general": Config(),
+    "sensor": Config(head="softmax", passes=2, window=256, pairs=1),
+    "paper-light": Config(64, 3, window=32, head="softmax", context="paper", **_PAPER),
+    "paper-standard": Config(256, 5, window=128, head="softmax", context="paper", **_PAPER),
+}

@@ -7,9 +7,7 @@ import math
 
 import numpy as np
 
-from serlic_ros.jit import inline
 from serlic_ros.intrinsics import (
-    LANES,
     WIDE_REGISTERS,
     Lanes,
     absolute,
@@ -20,12 +18,11 @@ from serlic_ros.intrinsics import (
     copysign,
     element,
     fma,
-    interleave,
-    load_at,
     splat,
     sqrt,
-    store_at,
 )
+from serlic_ros.jit import inline
+from serlic_ros.model.team import load, my_share, store, wait_for_team
 
 LOG2_E = 1.4426950408889634
 MAX_EXPONENT = 30.0
@@ -42,16 +39,6 @@ def aligned_zeros(*shape: int) -> np.ndarray:
     raw = np.zeros(size + _CACHE_LINE, np.uint8)
     skip = -raw.ctypes.data % _CACHE_LINE
     return raw[skip : skip + size].view(np.float32).reshape(shape)
-
-
-@inline
-def load(rows: np.ndarray, row: int) -> Lanes:
-    return load_at(rows, row * LANES)
-
-
-@inline
-def store(rows: np.ndarray, row: int, value: Lanes) -> None:
-    store_at(rows, row * LANES, value)
 
 
 @inline
@@ -110,7 +97,7 @@ def pack_layer(weights: np.ndarray, bias: np.ndarray | float = 0.0) -> np.ndarra
 @inline
 def dense(layer: np.ndarray, inputs: np.ndarray, outputs: np.ndarray, finish: int) -> None:
     """The bias, plus each input's product in turn. `finish` is KEEP, ADD or RECTIFY."""
-    for group in range(len(layer)):
+    for group in my_share(len(layer)):
         w = layer[group]
         for j in range(0, GROUP, GROUP if WIDE_REGISTERS else 2):
             a, b, c, d = splat(w[0, j]), splat(w[0, j + 1]), splat(w[0, 2]), splat(w[0, 3])
@@ -124,6 +111,7 @@ def dense(layer: np.ndarray, inputs: np.ndarray, outputs: np.ndarray, finish: in
             if WIDE_REGISTERS:
                 _finish(outputs, group * GROUP + 2, c, finish)
                 _finish(outputs, group * GROUP + 3, d, finish)
+    wait_for_team()
 
 
 @inline
@@ -131,28 +119,6 @@ def _finish(outputs: np.ndarray, row: int, value: Lanes, finish: int) -> None:
     if finish == ADD:
         value = value + load(outputs, row)
     store(outputs, row, at_least(value, 0.0) if finish == RECTIFY else value)
-
-
-@inline
-def transpose(source: np.ndarray, target: np.ndarray, rows: int) -> None:
-    """Put [rows, LANES] into `target` as [LANES, rows]. `rows` is 64; `source` is overwritten.
-
-    Each round deals the four quarters out in turn, which moves two bits of every index.
-    """
-    _deal(source, target, rows // 4)
-    _deal(target, source, rows // 4)
-    _deal(source, target, rows // 4)
-
-
-@inline
-def _deal(source: np.ndarray, target: np.ndarray, quarter: int) -> None:
-    for row in range(quarter):
-        evens = interleave(load(source, row), load(source, 2 * quarter + row))
-        odds = interleave(load(source, quarter + row), load(source, 3 * quarter + row))
-        for half in range(2):
-            first, second = interleave(evens[half], odds[half])
-            store(target, 4 * row + 2 * half, first)
-            store(target, 4 * row + 2 * half + 1, second)
 
 
 @inline
@@ -168,5 +134,6 @@ def layer_norm(gain: np.ndarray, bias: np.ndarray, inputs: np.ndarray, outputs: 
         even, odd = load(inputs, j) - mean, load(inputs, j + 1) - mean
         spread = spread + fma(even, even, odd * odd)
     scale = 1.0 / sqrt(spread / width + NORM_EPSILON)
-    for j in range(width):
+    for j in my_share(width):
         store(outputs, j, fma((load(inputs, j) - mean) * scale, gain[j], bias[j]))
+    wait_for_team()

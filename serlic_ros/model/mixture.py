@@ -7,10 +7,11 @@ what a class means to a sensor, which is why one model serves many.
 
 import numpy as np
 
-from serlic_ros.jit import inline
-from serlic_ros.model.config import CLASSES, HINTS, PEAK_OUTPUTS, PEAKS, SPIKES
 from serlic_ros.intrinsics import Lanes, absolute, at_least, fma
-from serlic_ros.model.lanes import clamp, exp2, load, store
+from serlic_ros.jit import inline
+from serlic_ros.model.config import HINTS, PEAK_OUTPUTS, PEAKS, SPIKES
+from serlic_ros.model.lanes import clamp, exp2
+from serlic_ros.model.team import load, store
 
 # Rows of a *shape*: height, sharpness and centre of each bell, then the spikes' heights.
 SPIKE_ROW = 3 * PEAKS
@@ -22,7 +23,7 @@ _MAX_CENTRE = 256.0
 
 @inline
 def shape_curve(outputs: np.ndarray, hints: np.ndarray, shape: np.ndarray) -> None:
-    """From [OUTPUTS, LANES] and [1 + HINTS, LANES] to [SHAPE_ROWS, LANES]."""
+    """From [BELL_OUTPUTS, LANES] and [1 + HINTS, LANES] to [SHAPE_ROWS, LANES]."""
     for peak in range(PEAKS):
         row = peak * PEAK_OUTPUTS
         sharpness = exp2(clamp(load(outputs, row + 1), *LOG_SHARPNESS))
@@ -58,8 +59,8 @@ def spike_at(centre: Lanes, k: int) -> Lanes:
 
 @inline
 def draw_curve(shape: np.ndarray, last: Lanes, shares: np.ndarray, curve: np.ndarray) -> None:
-    """Fill [CLASSES, LANES]."""
-    for k in range(CLASSES):
+    """Fill [classes, LANES]."""
+    for k in range(len(shares)):
         value = fma(
             spike_at(last, k), load(shape, SPIKE_ROW), shares[k] * load(shape, SPIKE_ROW + 2)
         )

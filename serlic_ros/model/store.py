@@ -1,66 +1,26 @@
-"""Weight files: reading, checking and writing them, and finding them by name or hash."""
+"""Finds models: by name or path for the encoder, and by hash for the decoder."""
 
 from __future__ import annotations
 
+import contextlib
 import functools
-import hashlib
 import importlib.util
-import json
 import os
-from dataclasses import asdict, dataclass
+import tempfile
 from pathlib import Path
 
-import numpy as np
-import safetensors
-import safetensors.numpy
-
-from serlic_ros.errors import ModelError
-from serlic_ros.model.config import CLASSES, Config
-from serlic_ros.model.mamba import Weights, arrange_weights, exact_exp
+from serlic_ros.errors import MissingModelError, ModelError
+from serlic_ros.model.files import Model, check_size, hash_of, parse_model
 
 NO_MODEL = "none"
-HASH_BYTES = 16
-MAX_FILE_BYTES = 64 << 20
 _RESEARCH_PACKAGE = "serlic_research_models"
 _RESEARCH_HINT = "install the non-commercial models with `pip install ./research_models`"
+_MAX_ACCEPTED = 16
+_MAX_KEPT_BYTES = 1 << 30
 
 ModelName = str | os.PathLike[str]
 
-
-@dataclass(frozen=True, eq=False)
-class Model:
-    hash: bytes  # the start of the file's SHA-256
-    config: Config
-    levels: np.ndarray  # each class's lowest value; empty if classes are made for each frame
-    line_bias: np.ndarray  # [lines, width]
-    line_prior: np.ndarray  # [lines, CLASSES]
-    weights: Weights
-
-
-def to_bytes(config: Config, tensors: dict[str, np.ndarray], levels: np.ndarray) -> bytes:
-    arrays = {
-        name: np.ascontiguousarray(t, "<f4") for name, t in {**tensors, "levels": levels}.items()
-    }
-    return safetensors.numpy.save(arrays, {"serlic": json.dumps(asdict(config))})
-
-
-def read_tensors(data: bytes) -> tuple[Config, dict[str, np.ndarray]]:
-    """A weight file's contents, checked against the shapes that its config implies."""
-    try:
-        tensors = safetensors.numpy.load(data)
-        header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
-        config = Config(**json.loads(header["__metadata__"]["serlic"]))
-    except (safetensors.SafetensorError, ValueError, KeyError, TypeError) as error:
-        raise ModelError(f"not a serlic model ({type(error).__name__}: {error})") from None
-    levels = min(tensors["levels"].size, CLASSES) if "levels" in tensors else 0
-    shapes = {**config.shapes(), "levels": (levels,)}
-    for name in sorted({*shapes, *tensors}):
-        found = tensors[name].shape if name in tensors else None
-        if found != shapes.get(name):
-            raise ModelError(f"tensor {name} has shape {found}; expected {shapes.get(name)}")
-        if tensors[name].dtype != np.float32 or not np.isfinite(tensors[name]).all():
-            raise ModelError(f"tensor {name} must hold finite float32 numbers")
-    return config, tensors
+_accepted: dict[bytes, Model] = {}
 
 
 def load_model(name: ModelName) -> Model | None:
@@ -74,30 +34,71 @@ def load_model(name: ModelName) -> Model | None:
     if not path.is_file():
         raise ModelError(
             f"no model {str(name)!r}: give one of {', '.join([*sorted(shipped), NO_MODEL])}, or "
-            f"the path of a .safetensors file; for kitti, {_RESEARCH_HINT}"
+            f"the path of a .safetensors file; for kitti and the like, {_RESEARCH_HINT}"
         )
     try:
-        return _parse(_read(path))
+        return parse_model(_read(path))
     except ModelError as error:
         raise ModelError(f"{path}: {error}") from None
 
 
-def find_model(wanted: bytes, own: Model | None) -> Model:
-    """The model with a frame's hash: the user's `own`, or a shipped one."""
-    if own and own.hash == wanted:
-        return own
-    return _find_shipped(wanted)
+def is_shipped(model: Model) -> bool:
+    return _shipped_with(model.hash) is not None
 
 
-@functools.cache
-def _find_shipped(wanted: bytes) -> Model:
-    for data in map(_read, _shipped_files()):
-        if _hash(data) == wanted:
-            return _parse(data)
-    raise ModelError(
+def accept_model(data: bytes) -> str:
+    """Check a model that came with some frames, so that they decode from now on; returns its hash.
+
+    A copy is kept on disk under the hash, where that is possible, for later processes.
+    """
+    model = parse_model(bytes(data))
+    if model.hash not in _accepted and not is_shipped(model):
+        with contextlib.suppress(OSError):
+            _keep(model)
+        _accepted[model.hash] = model
+        for oldest in list(_accepted)[:-_MAX_ACCEPTED]:
+            _accepted.pop(oldest, None)
+    return model.hash.hex()
+
+
+def find_model(wanted: bytes) -> Model:
+    """The model with a frame's hash: a shipped one, or one that was accepted here."""
+    if model := _accepted.get(wanted):
+        return model
+    if data := _shipped_with(wanted):
+        return parse_model(data)
+    path = _kept_path(wanted)
+    if path.is_file() and hash_of(data := _read(path)) == wanted:
+        return parse_model(data)
+    raise MissingModelError(
         f"the frame needs the model with hash {wanted.hex()}, which is not here: give its file as "
-        f"`model`, upgrade serlic_ros, or {_RESEARCH_HINT}"
+        f"`model`; if it is a shipped one, upgrade serlic_ros, or {_RESEARCH_HINT}"
     )
+
+
+def model_directory() -> Path:
+    default = Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share") / "serlic_ros/models"
+    return Path(os.path.expanduser(os.environ.get("SERLIC_MODEL_DIR") or default))  # noqa: PTH111
+
+
+def _kept_path(model_hash: bytes) -> Path:
+    return model_directory() / f"{model_hash.hex()}.safetensors"
+
+
+def _keep(model: Model) -> None:
+    """Stops at a limit, so that a stream of ever new models cannot fill the disk."""
+    path = _kept_path(model.hash)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    is_there = path.is_file() and path.read_bytes() == model.data
+    if not is_there and sum(f.stat().st_size for f in path.parent.iterdir()) < _MAX_KEPT_BYTES:
+        with tempfile.NamedTemporaryFile(dir=path.parent, suffix=".partial", delete=False) as file:
+            file.write(model.data)
+        Path(file.name).replace(path)
+
+
+@functools.lru_cache(maxsize=64)
+def _shipped_with(wanted: bytes) -> bytes | None:
+    return next((data for data in map(_read, _shipped_files()) if hash_of(data) == wanted), None)
 
 
 @functools.cache
@@ -106,25 +107,13 @@ def _shipped_files() -> list[Path]:
     folders = [Path(__file__).parent / "weights"]
     if research := importlib.util.find_spec(_RESEARCH_PACKAGE):
         folders += map(Path, research.submodule_search_locations or ())
-    files = [file for folder in folders for file in folder.glob("*-*[0-9].safetensors")]
+    files = [file for folder in folders for file in sorted(folder.glob("*-*[0-9].safetensors"))]
     return sorted(files, key=lambda file: int(file.stem.rpartition("-")[2]))
 
 
 def _read(path: Path) -> bytes:
     try:
-        if (size := path.stat().st_size) > MAX_FILE_BYTES:
-            raise ModelError(f"the file has {size} bytes; the limit is {MAX_FILE_BYTES}")
+        check_size(path.stat().st_size)
         return path.read_bytes()
     except OSError as error:
         raise ModelError(error.strerror) from None
-
-
-def _hash(data: bytes) -> bytes:
-    return hashlib.sha256(data).digest()[:HASH_BYTES]
-
-
-@functools.lru_cache(maxsize=8)
-def _parse(data: bytes) -> Model:
-    config, tensors = read_tensors(data)
-    by_line = tensors["line_bias"], exact_exp(tensors["line_prior"]).astype(np.float32)
-    return Model(_hash(data), config, tensors["levels"], *by_line, arrange_weights(config, tensors))

@@ -9,25 +9,29 @@ import numpy as np
 
 from serlic_ros.cloud import Cloud
 from serlic_ros.codec.classes import choose_classes, find_reflectance, group_values
-from serlic_ros.codec.columns import from_keys, split_point
+from serlic_ros.codec.columns import from_keys, is_opaque, split_point
 from serlic_ros.codec.context import (
-    FETCHED_ROWS,
+    FEATURE_ROWS,
+    HINT_ROWS,
+    INPUT_ROWS,
+    LOOKUP_ROWS,
     MEMORY_ROWS,
-    Surroundings,
-    Windows,
-    cut_windows,
+    TRUE_CLASS,
     describe_step,
 )
 from serlic_ros.codec.dictionary import Dictionary
+from serlic_ros.codec.encoder import DEFAULT_PRECISION, MIN_MODELLED_POINTS
 from serlic_ros.codec.polar import to_polar
 from serlic_ros.codec.scan import Scan, find_neighbours
 from serlic_ros.codec.survey import survey
-from serlic_ros.jit import kernel
-from serlic_ros.model.config import CLASSES, FEATURES, HINTS, Config
+from serlic_ros.codec.windows import Surroundings, Windows, make_sequence
 from serlic_ros.intrinsics import LANES
+from serlic_ros.jit import kernel
+from serlic_ros.model.config import Config
+from serlic_ros.model.files import Calibration
 
 NO_POINT = -1
-_PRECISION = 0.001
+_STRAYS = 1e-4  # the share of points at each end that do not count for a sensor's extent
 
 
 class Sweep(NamedTuple):
@@ -42,62 +46,81 @@ class Sweep(NamedTuple):
 class Examples(NamedTuple):
     """Windows; the first axis of each array."""
 
-    features: np.ndarray  # float16 [windows, window, FEATURES]
-    hints: np.ndarray  # float16 [windows, window, 1 + HINTS]
-    classes: np.ndarray  # int8 [windows, window]; NO_POINT past a window's end
+    features: np.ndarray  # float16 [windows, window, features]
+    hints: np.ndarray  # int16 [windows, window, lookups] with a softmax head; else float16 hints
+    classes: np.ndarray  # int16 [windows, window]; NO_POINT past a window's end
     line: np.ndarray  # int64 [windows]
-    shares: np.ndarray  # float32 [windows, CLASSES]
-    factors: np.ndarray  # float32 [windows, CLASSES]
+    shares: np.ndarray  # float32 [windows, classes]
+    factors: np.ndarray  # float32 [windows, classes]
+
+    def pick(self, windows: np.ndarray | slice) -> Examples:
+        return Examples(*(array[windows] for array in self))
 
 
 def to_sweeps(clouds: Iterable[Cloud]) -> Iterator[Sweep]:
-    """Skips clouds that have no coordinates or no reflectance to learn from."""
+    """Skips clouds in which the network would code nothing."""
     for cloud in clouds:
-        axes, others = split_point(cloud)
-        point_bytes = cloud.point_bytes()
-        if axes and len(point_bytes):
-            found = survey(point_bytes, axes, others, cloud.width, _PRECISION)
+        axes, others = ([], []) if is_opaque(cloud) else split_point(cloud)
+        if axes:
+            point_bytes = cloud.point_bytes()
+            found = survey(point_bytes, axes, others, cloud.width, DEFAULT_PRECISION)
             scan = found.layout.fresh
-            if reflectance := find_reflectance(point_bytes, others, scan.order):
+            reflectance = find_reflectance(point_bytes, others, scan.order)
+            if reflectance and len(scan.order) >= MIN_MODELLED_POINTS:
                 column, _, dictionary = reflectance
                 xyz = found.units.take(scan.order, axis=1) / found.grid.scale
                 yield Sweep(scan, xyz, dictionary, column.dtype)
 
 
-def common_levels(sweeps: list[Sweep]) -> np.ndarray:
-    """The lowest value of each class, for a model whose classes are the same in every frame."""
-    values = np.concatenate([from_keys(s.dictionary.keys, s.dtype) for s in sweeps])
-    counts = np.concatenate([s.dictionary.counts for s in sweeps])
-    finite = np.isfinite(values)
-    distinct, ranks = np.unique(values[finite].astype(np.float32), return_inverse=True)
-    classes = group_values(np.bincount(ranks, counts[finite]))
-    return distinct[np.unique(classes, return_index=True)[1]]
+def calibrate(sweeps: list[Sweep], config: Config) -> Calibration:
+    """For a model of one sensor, whose classes are the same in every frame."""
+    with np.errstate(all="ignore"):
+        values = [from_keys(s.dictionary.keys, s.dtype).astype(np.float32) for s in sweeps]
+    numbers, counts = np.concatenate(values), np.concatenate([s.dictionary.counts for s in sweeps])
+    finite = np.isfinite(numbers)
+    distinct, ranks = np.unique(numbers[finite], return_inverse=True)
+    classes = group_values(np.bincount(ranks, counts[finite]), config.classes)
+    levels = distinct[np.unique(classes, return_index=True)[1]]
+    if not config.is_paper:
+        return Calibration(levels, np.empty(0, np.float32))
+    distance, _, elevation = to_polar(np.hstack([sweep.xyz[:, ::16] for sweep in sweeps]))
+    limits = np.quantile([elevation, distance], [_STRAYS, 1 - _STRAYS], axis=1)
+    return Calibration(levels, limits.T.ravel().astype(np.float32))
 
 
-def to_examples(sweep: Sweep, config: Config, levels: np.ndarray) -> Examples:
-    classes = choose_classes(sweep.dictionary, sweep.dtype, levels)
-    shares, factors = classes.shares()
-    polar = to_polar(sweep.xyz)
-    neighbours = find_neighbours(sweep.scan, polar.azimuth)
-    frame = Surroundings(polar, neighbours, classes.of_ranks(sweep.dictionary.ranks), shares)
-    passes = cut_windows(sweep.scan.starts, config)
+def to_examples(sweep: Sweep, config: Config, calibration: Calibration) -> Examples:
+    classes = choose_classes(sweep.dictionary, sweep.dtype, calibration.levels, config.classes)
+    scan, polar = sweep.scan, to_polar(sweep.xyz)
+    frame, passes, factors, order = make_sequence(
+        config,
+        calibration.extent,
+        classes,
+        scan.starts,
+        polar,
+        lambda: find_neighbours(scan, polar.azimuth),
+    )
+    frame.classes[:] = classes.of_ranks(sweep.dictionary.ranks)[order]
     windows = Windows(*map(np.concatenate, zip(*passes, strict=True)))
-    batches = len(windows.first)
-    features = np.zeros((batches, config.window, FEATURES, LANES), np.float32)
-    hints = np.zeros((batches, config.window, 1 + HINTS, LANES), np.float32)
-    memory = np.zeros((batches, MEMORY_ROWS, LANES), np.float32)
-    _describe(frame, windows, memory, np.zeros((FETCHED_ROWS, LANES), np.float32), features, hints)
+    inputs = np.zeros((len(windows.first), config.window, INPUT_ROWS, LANES), np.float32)
+    _describe(frame, windows, np.zeros((len(inputs), MEMORY_ROWS, LANES), np.float32), inputs)
     used = windows.length > 0
-    steps = np.arange(config.window)
-    targets = frame.classes.take(windows.first[used][:, None] + steps, mode="clip").astype(np.int8)
-    targets[steps >= windows.length[used][:, None]] = NO_POINT
+
+    def rows(first: int, count: int, dtype: type) -> np.ndarray:
+        by_window = inputs[:, :, first : first + count].astype(dtype).transpose(0, 3, 1, 2)
+        return np.ascontiguousarray(by_window[used])
+
+    targets = rows(TRUE_CLASS, 1, np.int16)[..., 0]
+    targets[np.arange(config.window) >= windows.length[used][:, None]] = NO_POINT
+    lookups = len(config.lookups())
     return Examples(
-        features.transpose(0, 3, 1, 2)[used].astype(np.float16, order="C"),
-        hints.transpose(0, 3, 1, 2)[used].astype(np.float16, order="C"),
+        rows(FEATURE_ROWS, config.features, np.float16),
+        rows(LOOKUP_ROWS, lookups, np.int16)
+        if lookups
+        else rows(HINT_ROWS, LOOKUP_ROWS - HINT_ROWS, np.float16),
         targets,
-        np.minimum(windows.line[used], config.lines - 1).astype(np.int64),
-        np.broadcast_to(shares, (len(targets), CLASSES)),
-        np.broadcast_to(factors, (len(targets), CLASSES)),
+        windows.line[used].astype(np.int64),
+        np.tile(frame.shares, (len(targets), 1)),
+        np.tile(factors, (len(targets), 1)),
     )
 
 
@@ -107,14 +130,8 @@ def join(parts: Iterable[Examples]) -> Examples:
 
 @kernel
 def _describe(
-    frame: Surroundings,
-    windows: Windows,
-    memory: np.ndarray,
-    fetched: np.ndarray,
-    features: np.ndarray,
-    hints: np.ndarray,
+    frame: Surroundings, windows: Windows, memory: np.ndarray, inputs: np.ndarray
 ) -> None:
-    for batch in range(len(features)):
-        for step in range(features.shape[1]):
-            outputs = features[batch, step], hints[batch, step]
-            describe_step(frame, windows, batch, step, memory[batch], fetched, *outputs)
+    for batch in range(len(inputs)):
+        for step in range(inputs.shape[1]):
+            describe_step(frame, windows, batch, step, memory[batch], inputs[batch, step])

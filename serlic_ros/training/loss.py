@@ -7,8 +7,8 @@ import torch
 
 from serlic_ros.intrinsics import LANES, fma, splat
 from serlic_ros.jit import inline, kernel
-from serlic_ros.model.config import CLASSES, HINTS, OUTPUTS, PEAK_OUTPUTS, PEAKS, SPIKES
-from serlic_ros.model.lanes import LOG2_E, clamp, load, store
+from serlic_ros.model.config import BELL_OUTPUTS, HINTS, PEAK_OUTPUTS, PEAKS, SPIKES
+from serlic_ros.model.lanes import LOG2_E, clamp
 from serlic_ros.model.mixture import (
     LOG_SHARPNESS,
     MAX_LOG_HEIGHT,
@@ -18,12 +18,13 @@ from serlic_ros.model.mixture import (
     shape_curve,
     spike_at,
 )
+from serlic_ros.model.team import load, store
 
 
 class CodedBits(torch.autograd.Function):
     """The sum of -log2 p over a batch, where p is proportional to curve * prior.
 
-    outputs is [windows, time, OUTPUTS] and prior [windows, CLASSES]; hints, classes and shares
+    outputs is [windows, time, BELL_OUTPUTS] and prior [windows, classes]; hints, classes and shares
     are as in `Examples`, in float32. The lanes of the kernel hold LANES successive times.
     """
 
@@ -37,7 +38,7 @@ class CodedBits(torch.autograd.Function):
         ]
         d_outputs, d_prior = np.zeros_like(by_lanes[0]), np.zeros((*prior.shape, LANES), np.float32)
         chances = np.zeros_like(by_lanes[2])
-        scratch = np.zeros((2, CLASSES, LANES), np.float32)
+        scratch = np.zeros((2, prior.shape[1], LANES), np.float32)
         tables = prior.contiguous().numpy(), shares.contiguous().numpy()
         _differentiate(tuple(by_lanes), tables, (d_outputs, d_prior), chances, scratch)
         ctx.found = torch.from_numpy(d_outputs), torch.from_numpy(d_prior).sum(2)
@@ -68,12 +69,14 @@ def _differentiate(
             true_class = load(classes[w, part], 0)
             is_point = clamp(true_class + 1.0, 0.0, 1.0)
             whole, hit = splat(0.0), 1.0 - is_point
-            for k in range(CLASSES):
+            for k in range(len(shares)):
                 weighted = load(curve, k) * prior[k]
                 whole, hit = whole + weighted, fma(spike_at(true_class, k), weighted, hit)
             store(chances[w, part], 0, fma(is_point, hit / whole, 1.0 - is_point))
             per_whole, per_hit = is_point / whole, 1.0 / hit
-            for k in range(CLASSES):  # the curve makes way for the loss's derivative by it, in nats
+            for k in range(
+                len(shares)
+            ):  # the curve makes way for the loss's derivative by it, in nats
                 pull = per_whole - spike_at(true_class, k) * per_hit
                 store(d_prior, k, fma(pull * LOG2_E, load(curve, k), load(d_prior, k)))
                 store(curve, k, pull * prior[k])
@@ -88,7 +91,7 @@ def _pull_back(
     """Heights and sharpness are powers of two, so their derivatives come out in bits."""
     for peak in range(PEAKS):
         by_height = by_centre = by_sharpness = splat(0.0)
-        for k in range(CLASSES):
+        for k in range(len(shares)):
             value, distance, base = bell(shape, peak, k)
             value = value * load(pulls, k)
             slope = 8.0 * value * base * distance
@@ -102,7 +105,7 @@ def _pull_back(
         for hint in range(HINTS):
             store(found, row + 3 + hint, by_centre * load(hints, 1 + hint))
     at_last = at_shares = splat(0.0)
-    for k in range(CLASSES):
+    for k in range(len(shares)):
         at_last = fma(spike_at(load(hints, 0), k), load(pulls, k), at_last)
         at_shares = fma(shares[k], load(pulls, k), at_shares)
     by_spike = at_last, load(pulls, 0), at_shares
@@ -113,7 +116,7 @@ def _pull_back(
 @inline
 def _stop_at_limits(outputs: np.ndarray, found: np.ndarray) -> None:
     """A clamped output keeps only a gradient that leads back into its range."""
-    for row in range(OUTPUTS):
+    for row in range(BELL_OUTPUTS):
         kind = row % PEAK_OUTPUTS if row < PEAKS * PEAK_OUTPUTS else 0
         low, high = LOG_SHARPNESS if kind == 1 else (-MAX_LOG_HEIGHT, MAX_LOG_HEIGHT)
         for lane in range(LANES if kind < 2 else 0):

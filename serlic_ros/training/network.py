@@ -2,22 +2,16 @@
 
 import math
 
+import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional
 
-from serlic_ros.model.config import (
-    CLASSES,
-    CONVOLUTION,
-    FEATURES,
-    PEAK_OUTPUTS,
-    PEAKS,
-    Config,
-)
+from serlic_ros.model.config import CONVOLUTION, PEAK_OUTPUTS, PEAKS, Config
 from serlic_ros.model.lanes import LOG2_E, MAX_EXPONENT, NORM_EPSILON
 from serlic_ros.training.examples import NO_POINT
 from serlic_ros.training.loss import CodedBits
-from serlic_ros.training.selective_scan import SelectiveScan
+from serlic_ros.training.selective_scan import selective_scan
 
 _MAX_LOGIT = MAX_EXPONENT / LOG2_E
 
@@ -45,7 +39,7 @@ class Mixer(nn.Module):
         x = functional.silu(self._convolve(x))
         step, enter, leave = self.x_proj(x).split(self.parts, -1)
         step = functional.softplus(self.dt_proj(step))
-        y = SelectiveScan.apply(x, step, -self.A_log.exp().T, enter, leave)
+        y = selective_scan(x, step, -self.A_log.exp().T, enter, leave)
         return self.out_proj(torch.addcmul(y, x, self.D) * functional.silu(gate))
 
     def _convolve(self, x: torch.Tensor) -> torch.Tensor:
@@ -67,24 +61,34 @@ class Block(nn.Module):
 
 
 class Network(nn.Module):
+    """Its state dict has the names and shapes of `Config.shapes`."""
+
     def __init__(self, config: Config) -> None:
         super().__init__()
         self.config = config
-        self.embed = nn.Linear(FEATURES, config.width, bias=False)
-        self.line_bias = nn.Parameter(torch.zeros(config.lines, config.width))
-        self.mix_in = nn.Linear(config.width, config.mix)
-        self.mix_out = nn.Linear(config.mix, config.width, bias=False)
+        shapes = config.shapes()
+        for name, shape in shapes.items():
+            if "." not in name:
+                spread = 0.1 if name == "previous_embedding" else 0.0
+                self.register_parameter(name, nn.Parameter(spread * torch.randn(shape)))
+        self.embed = nn.Linear(config.features, *shapes["embed.bias"])
+        if config.mix:
+            self.mix_in = nn.Linear(config.width, config.mix)
+            self.mix_out = nn.Linear(config.mix, config.width, bias=False)
         self.blocks = nn.Sequential(*(Block(config) for _ in range(config.blocks)))
-        self.hidden = nn.Linear(config.width, config.hidden)
-        self.head = nn.Linear(config.hidden, config.outputs)
-        self.line_prior = nn.Parameter(torch.zeros(config.lines, CLASSES))
+        if config.hidden:
+            self.hidden = nn.Linear(config.width, config.hidden)
+        self.head = nn.Linear(config.hidden or config.width, config.outputs)
         self.head.weight.data *= 0.1
         bias = self.head.bias.data.zero_()
-        if config.head == "softmax":
-            self.class_bias = nn.Parameter(0.1 * torch.randn(CLASSES, config.width))
-        else:  # the bells start at different widths, or they would all learn the same
+        if config.head == "bells":  # they start at different widths, or all would learn the same
             bias[1 : PEAKS * PEAK_OUTPUTS : PEAK_OUTPUTS] = torch.linspace(-2, -5, PEAKS)
             bias[PEAKS * PEAK_OUTPUTS :] = -4.0
+
+    def take_over(self, tensors: dict[str, np.ndarray]) -> None:
+        """Start from another model's weights. What it has for one laser is given to all."""
+        for name, tensor in self.state_dict().items():
+            tensor.copy_(torch.tensor(tensors[name]))
 
     def forward(
         self,
@@ -96,14 +100,19 @@ class Network(nn.Module):
         factors: torch.Tensor,
     ) -> torch.Tensor:
         """The bits of a batch of `Examples`."""
-        tokens = self.embed(features.float()) + self.line_bias[line][:, None]
-        if self.config.head == "softmax":
-            tokens = tokens + functional.embedding(hints[..., 0].long(), self.class_bias)
-        tokens = self.blocks(tokens + self.mix_out(functional.relu(self.mix_in(tokens))))
-        outputs = self.head(functional.relu(self.hidden(tokens)))
-        prior = factors * self.line_prior[line].exp()
+        tokens = self._embed(features.float(), hints, line)
+        if self.config.mix:
+            tokens = tokens + self.mix_out(functional.relu(self.mix_in(tokens)))
+        tokens = self.blocks(tokens)
+        outputs = self.head(functional.relu(self.hidden(tokens)) if self.config.hidden else tokens)
+        prior = (
+            factors
+            if self.config.is_paper
+            else factors * self.get_parameter("line_prior")[line].exp()
+        )
         if self.config.head == "bells":
-            return CodedBits.apply(outputs, prior, hints.float(), classes.float(), shares)
+            inputs = outputs, prior, hints.float(), classes.float(), shares
+            return CodedBits.apply(*(tensor.cpu() for tensor in inputs))
         # The limits are those of the kernels' exp2.
         logits = (
             functional.hardtanh(outputs, -_MAX_LOGIT, _MAX_LOGIT) + (prior + 1e-9).log()[:, None]
@@ -112,3 +121,14 @@ class Network(nn.Module):
             logits.flatten(0, 1), classes.long().flatten(), ignore_index=NO_POINT, reduction="sum"
         )
         return nats * LOG2_E
+
+    def _embed(
+        self, features: torch.Tensor, lookups: torch.Tensor, line: torch.Tensor
+    ) -> torch.Tensor:
+        choices = {name: lookups[..., i].long() for i, name in enumerate(self.config.lookups())}
+        padding = self.config.token_padding()
+        tokens = functional.pad(self.embed(features), padding["embed"])
+        for name, rows in {"line_embedding": line[:, None], **choices}.items():
+            part = functional.embedding(rows, self.get_parameter(name))
+            tokens = tokens + (functional.pad(part, padding[name]) if any(padding[name]) else part)
+        return tokens

@@ -1,16 +1,32 @@
 """Mamba's selective scan with a compiled forward and backward pass, for training on a CPU."""
 
+import importlib.util
 from typing import Any
 
 import numpy as np
 import torch
 
-from serlic_ros.jit import kernel
 from serlic_ros.intrinsics import LANES, fma, load_at, splat, store_at, total
-from serlic_ros.model.lanes import LOG2_E, exp2
+from serlic_ros.jit import kernel
+from serlic_ros.model.lanes import LOG2_E, decay
 
 
-class SelectiveScan(torch.autograd.Function):
+def selective_scan(
+    x: torch.Tensor,
+    step: torch.Tensor,
+    rate: torch.Tensor,
+    enter: torch.Tensor,
+    leave: torch.Tensor,
+) -> torch.Tensor:
+    """As `_CompiledScan` describes; through mamba-ssm's fused kernel where that can run."""
+    if x.is_cuda and importlib.util.find_spec("mamba_ssm"):
+        from mamba_ssm.ops.selective_scan_interface import selective_scan_fn
+
+        return selective_scan_fn(x.mT, step.mT, rate.T.contiguous(), enter.mT, leave.mT).mT
+    return _CompiledScan.apply(*(t.cpu() for t in (x, step, rate, enter, leave))).to(x.device)
+
+
+class _CompiledScan(torch.autograd.Function):
     """h[t] = exp(step[t] * rate) * h[t - 1] + step[t] * x[t] * enter[t]; y[t] = h[t] . leave[t].
 
     x, step and y are [windows, time, channels], with the channels a multiple of LANES;
@@ -45,7 +61,7 @@ def _forward(series: tuple[np.ndarray, ...], rate: np.ndarray, y: np.ndarray) ->
                 for t in range(times):
                     at = (w * times + t) * channels + channel
                     dt = load_at(step, at)
-                    h = fma(exp2(dt * speed), h, dt * load_at(x, at) * enter[w, t, n])
+                    h = fma(decay(dt * speed), h, dt * load_at(x, at) * enter[w, t, n])
                     store_at(y, at, fma(h, leave[w, t, n], load_at(y, at)))
 
 
@@ -70,9 +86,9 @@ def _backward(
                 for t in range(times):
                     at = (w * times + t) * channels + channel
                     dt = load_at(step, at)
-                    decay = exp2(dt * speed * LOG2_E)
-                    h = fma(decay, h, dt * load_at(x, at) * enter[w, t, n])
-                    store_at(decays, t * LANES, decay)
+                    kept = decay(dt * speed * LOG2_E)
+                    h = fma(kept, h, dt * load_at(x, at) * enter[w, t, n])
+                    store_at(decays, t * LANES, kept)
                     store_at(states, (t + 1) * LANES, h)
                 d_h, d_speed = splat(0.0), load_at(d_rate[n], channel)
                 for t in range(times - 1, -1, -1):

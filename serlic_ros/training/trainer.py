@@ -3,76 +3,130 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 
-from serlic_ros.errors import ModelError
+from serlic_ros.errors import DeviceError
 from serlic_ros.model.config import Config
-from serlic_ros.model.store import to_bytes
+from serlic_ros.model.files import Calibration, Model, from_bytes, to_bytes
 from serlic_ros.training.augment import vary
-from serlic_ros.training.examples import NO_POINT, Examples, Sweep, common_levels, join, to_examples
+from serlic_ros.training.examples import NO_POINT, Examples, calibrate, join, to_examples, to_sweeps
 from serlic_ros.training.network import Network
+from serlic_ros.training.sampling import Sample
 
-_ROUND = 1000  # steps between checkpoints, and between fresh variations of the data
-_BATCH = 32
-_LEARNING_RATE = 1.5e-2
+_ROUNDS = 20  # each ends with a check on the frames kept aside
+_STEPS_A_VARIATION = 1000
 _WARM_UP = 0.03
-_BALANCE = 0.6  # 0 draws every window alike; 1, every source
+_BALANCE = 0.6  # 0 draws every window alike; 1, every input
+_CHECKED_POINTS = (1 << 16, 1 << 20)  # between these, a check takes a tenth of a round's points
 
 
 @dataclass(frozen=True)
-class Checkpoint:
+class Recipe:
+    config: Config
     steps: int
-    bits: float  # a point, for the class alone, over the round's batches
-    model: bytes  # a weight file
+    start: Model | None = None  # the weights to go on from
+    is_general: bool = False  # for any sensor: the data is varied, and each frame makes its classes
+    batch_points: int = 4096
+    learning_rate: float = 0.02
 
 
-def train(
-    sources: list[list[Sweep]], config: Config, steps: int, seed: int
-) -> Iterator[Checkpoint]:
-    """Train from scratch. Each source holds one sensor's sweeps; small ones are drawn more often.
-
-    A "bells" model is for any sensor, so it sees varied data and makes classes for each frame.
-    """
-    sources = [sweeps for sweeps in sources if sweeps]
-    if not sources:
-        raise ModelError("no cloud has coordinates and a reflectance field with several values")
-    torch.manual_seed(seed)
-    random = np.random.default_rng(seed)
-    is_general = config.head == "bells"
-    levels = np.empty(0) if is_general else common_levels([s for sweeps in sources for s in sweeps])
-    network = Network(config)
-    optimiser = torch.optim.AdamW(network.parameters(), _LEARNING_RATE, (0.9, 0.98))
-    schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimiser, lambda step: min((step + 1) / (_WARM_UP * steps), 1 - step / steps)
-    )
-    for done in range(0, steps, _ROUND):
-        if is_general or not done:
-            shown = [[vary(s, random) if is_general else s for s in sweeps] for sweeps in sources]
-            examples, chances = _prepare(shown, config, levels)
-        bits = points = 0.0
-        batches = random.choice(len(chances), (min(_ROUND, steps - done), _BATCH), p=chances)
-        for chosen in batches:
-            batch = Examples(*(array[chosen] for array in examples))
-            loss = network(*map(torch.from_numpy, batch))
-            optimiser.zero_grad()
-            (loss / batch.classes.size).backward()
-            torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
-            optimiser.step()
-            schedule.step()
-            bits += loss.item()
-            points += np.count_nonzero(batch.classes != NO_POINT)
-        tensors = {name: tensor.numpy() for name, tensor in network.state_dict().items()}
-        yield Checkpoint(done + len(batches), bits / points, to_bytes(config, tensors, levels))
+def fit_to_sensor(config: Config, sample: Sample) -> Config:
+    """Give each of the sensor's lasers weights of its own."""
+    lines = max(len(sweep.scan.starts) - 1 for sweeps in sample.sources for sweep in sweeps)
+    return config if config.is_paper else replace(config, lines=lines)
 
 
-def _prepare(
-    sources: list[list[Sweep]], config: Config, levels: np.ndarray
-) -> tuple[Examples, np.ndarray]:
-    """All windows, and the chance of drawing each."""
-    parts = [[to_examples(sweep, config, levels) for sweep in sweeps] for sweeps in sources]
-    sizes = np.array([sum(len(part.line) for part in source) for source in parts])
-    chances = np.repeat(sizes**-_BALANCE, sizes)
-    return join(part for source in parts for part in source), chances / chances.sum()
+class Trainer:
+    """`best` is a weight file: the best so far on the frames kept aside, at `best_bits` a class."""
+
+    def __init__(self, recipe: Recipe, sample: Sample, seed: int, device: str = "cpu") -> None:
+        if device == "cuda" and not torch.cuda.is_available():
+            raise DeviceError("device is cuda, but PyTorch finds no GPU")
+        torch.manual_seed(seed)
+        self._recipe, self._sample, self._device = recipe, sample, device
+        self._random = np.random.default_rng(seed)
+        config, sweeps = recipe.config, [sweep for sweeps in sample.sources for sweep in sweeps]
+        none = np.empty(0, np.float32)
+        self._calibration = (
+            Calibration(none, none) if recipe.is_general else calibrate(sweeps, config)
+        )
+        self._network = Network(config)
+        if recipe.start:
+            self._network.take_over(from_bytes(recipe.start.data)[2])
+        self._network.to(device)
+        aside = join(to_examples(s, config, self._calibration) for s in to_sweeps(sample.aside))
+        checked = int(
+            np.clip(recipe.steps * recipe.batch_points // (10 * _ROUNDS), *_CHECKED_POINTS)
+        )
+        self._aside = aside.pick(slice(None, None, -(-aside.classes.size // checked)))
+        self.best, self.best_bits = self._to_bytes(), np.inf
+
+    def run(self) -> Iterator[bool]:
+        """Take one step at a time. Yields whether it has brought a new `best`."""
+        recipe = self._recipe
+        optimisers = self._optimisers()
+        schedules = [torch.optim.lr_scheduler.LambdaLR(o, self._share_of_rate) for o in optimisers]
+        for step in range(recipe.steps):
+            if step == 0 or (recipe.is_general and step % _STEPS_A_VARIATION == 0):
+                examples, limits = self._prepare()
+            draws = self._random.random(max(1, recipe.batch_points // recipe.config.window))
+            batch = examples.pick(np.searchsorted(limits, draws))
+            self._network.zero_grad()
+            (self._bits(batch) / batch.classes.size).backward()
+            torch.nn.utils.clip_grad_norm_(self._network.parameters(), 1.0, foreach=True)
+            for optimiser, schedule in zip(optimisers, schedules, strict=True):
+                optimiser.step()
+                schedule.step()
+            steps_left = recipe.steps - 1 - step
+            yield steps_left % -(-recipe.steps // _ROUNDS) == 0 and self.check()
+
+    def check(self) -> bool:
+        """Whether the present weights are the best yet."""
+        aside, size = self._aside, max(1, self._recipe.batch_points // self._recipe.config.window)
+        with torch.no_grad():
+            parts = (aside.pick(slice(i, i + size)) for i in range(0, len(aside.line), size))
+            bits = sum(self._bits(part).item() for part in parts)
+        bits /= np.count_nonzero(aside.classes != NO_POINT)
+        is_best = bool(bits < self.best_bits)
+        if is_best:
+            self.best, self.best_bits = self._to_bytes(), bits
+        return is_best
+
+    def _bits(self, batch: Examples) -> torch.Tensor:
+        return self._network(*(torch.from_numpy(array).to(self._device) for array in batch))
+
+    def _to_bytes(self) -> bytes:
+        tensors = {name: t.cpu().numpy() for name, t in self._network.state_dict().items()}
+        return to_bytes(self._recipe.config, self._calibration, tensors)
+
+    def _optimisers(self) -> list[torch.optim.Optimizer]:
+        """Muon for the layers' matrices, where it learns faster, and AdamW for the rest."""
+        matrices, others = [], []
+        for name, tensor in self._network.named_parameters():
+            is_matrix = name.endswith(".weight") and tensor.ndim == 2 and min(tensor.shape) > 4
+            (matrices if is_matrix else others).append(tensor)
+        rate = self._recipe.learning_rate
+        return [
+            torch.optim.Muon(matrices, rate, weight_decay=0.01, momentum=0.9),
+            torch.optim.AdamW(others, 0.75 * rate, (0.9, 0.98), fused=True),
+        ]
+
+    def _share_of_rate(self, step: int) -> float:
+        return min((step + 1) / (_WARM_UP * self._recipe.steps), 1 - step / self._recipe.steps)
+
+    def _prepare(self) -> tuple[Examples, np.ndarray]:
+        """All windows, and the running sum of their chances. Small inputs are drawn more often."""
+        parts = [
+            [
+                to_examples(shown, self._recipe.config, self._calibration)
+                for sweep in sweeps
+                for shown in [vary(sweep, self._random) if self._recipe.is_general else sweep]
+            ]
+            for sweeps in self._sample.sources
+        ]
+        sizes = np.array([sum(len(part.line) for part in source) for source in parts])
+        limits = np.cumsum(np.repeat(sizes**-_BALANCE, sizes))
+        return join(part for source in parts for part in source), limits / limits[-1]

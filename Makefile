@@ -49,7 +49,8 @@ demo: $(WORKSPACE)/.built
 test: test-setup
 	$(IN_ROS) SERLIC_REQUIRE_ROS=1 PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest $(ARGS)
 
-test-setup: $(WORKSPACE)/.built $(VENV)/.extra-dev $(VENV)/.extra-bench $(VENV)/.torch
+test-setup: $(WORKSPACE)/.built $(VENV)/.extra-dev $(VENV)/.extra-bench $(VENV)/.extra-cuda \
+  $(VENV)/.mambapy
 
 lint: $(VENV)/.extra-dev
 	$(IN_VENV) ruff check && ruff format --check && mypy
@@ -73,6 +74,11 @@ $(VENV)/.extra-%: $(VENV)/.package
 # torch would otherwise bring a setuptools that colcon refuses.
 $(VENV)/.torch: | $(VENV)/.package
 	$(PIP) "$(TORCH)" "setuptools<80"
+	@touch $@
+
+# The tests' reference for the network. It would bring the newest torch, so it follows ours.
+$(VENV)/.mambapy: $(VENV)/.torch
+	$(PIP) mambapy
 	@touch $@
 
 # The wheels' CMake files name include folders of the machine that built them.

@@ -19,3 +19,11 @@ def real_data(tmp_path_factory):
     for name in ("robots", "files", "baselines.tsv"):
         (folder / name).symlink_to(source / name)
     return folder
+
+
+@pytest.fixture(autouse=True)
+def model_folder(tmp_path_factory, monkeypatch):
+    """Keeps the tests' models out of the user's own store."""
+    folder = tmp_path_factory.mktemp("models")
+    monkeypatch.setenv("SERLIC_MODEL_DIR", str(folder))
+    return folder

@@ -1,6 +1,10 @@
 /**:
   ros__parameters:
-    # The path of your own .safetensors file, if the encoder uses one.
+    # The path of a .safetensors file, only for frames that came without theirs.
     model: ""
+    # Frames that may wait for their model to arrive.
+    model_wait: 100
+    # Where the network runs: auto, cpu or cuda.
+    device: auto
     # Frames that may wait for the codec before the oldest is dropped.
     queue_size: 5

@@ -4,5 +4,7 @@
     precision: 0.001
     # A shipped model, the path of a .safetensors file, or none.
     model: general
+    # Where the network runs: auto, cpu or cuda.
+    device: auto
     # Clouds that may wait for the codec before the oldest is dropped.
     queue_size: 5

@@ -18,7 +18,10 @@ def generate_launch_description() -> LaunchDescription:
             argument("input", "points", "The original PointCloud2 topic, as given to the encoder"),
             argument("compressed", [source, "/serlic"], "The CompressedCloud topic to decode"),
             argument("output", [source, "/decoded"], "The PointCloud2 topic to publish"),
-            argument("model", "", "The path of your own model; overrides params_file"),
+            argument(
+                "model", "", "A model that did not come with the frames; overrides params_file"
+            ),
+            argument("device", "", "auto, cpu or cuda; overrides params_file"),
             argument("rviz", "false", "Show the decoded cloud in RViz"),
             argument("fixed_frame", "base_link", "RViz's frame; with no TF, the cloud's frame_id"),
             argument("namespace", "", "The namespace of the node and of relative topic names"),
@@ -34,6 +37,10 @@ def generate_launch_description() -> LaunchDescription:
                 remappings=[to_output],
                 condition=IfCondition(LaunchConfiguration("rviz")),
             ),
-            *codec_node("decoder", remappings=[to_compressed, to_output], overrides={"model": str}),
+            *codec_node(
+                "decoder",
+                remappings=[to_compressed, to_output],
+                overrides={"model": str, "device": str},
+            ),
         ]
     )

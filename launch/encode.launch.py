@@ -14,11 +14,12 @@ def generate_launch_description() -> LaunchDescription:
             argument("output", [source, "/serlic"], "The CompressedCloud topic to publish"),
             argument("precision", "", "The grid for x, y and z; overrides params_file"),
             argument("model", "", "A model's name or path, or none; overrides params_file"),
+            argument("device", "", "auto, cpu or cuda; overrides params_file"),
             argument("namespace", "", "The namespace of the node and of relative topic names"),
             *codec_node(
                 "encoder",
                 remappings=[("points", source), ("points/serlic", output)],
-                overrides={"precision": float, "model": str},
+                overrides={"precision": float, "model": str, "device": str},
             ),
         ]
     )

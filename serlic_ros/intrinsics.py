@@ -288,7 +288,7 @@ def _define_operator(symbol: Any, build: Callable[..., Any], result: Any = None)
     @overload(symbol, jit_options={"forceinline": True})
     def choose(a, b):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
         has_vector = isinstance(a, _Vector) or isinstance(b, _Vector)
-        return (lambda a, b: apply(a, b)) if has_vector else None
+        return (lambda a, b: apply(a, b)) if has_vector else None  # noqa: PLW0108
 
 
 _define_operator(operator.add, ir.IRBuilder.fadd)

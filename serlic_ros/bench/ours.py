@@ -17,14 +17,16 @@ STREAM_FRAMES = 36  # at least, so that filling the pipeline counts for little
 
 
 class Ours:
-    def __init__(self, model: str, precision: float) -> None:
+    def __init__(self, model: str, precision: float, device: str) -> None:
         self.name = f"serlic {model}"
         self._precision = precision
-        self._encoder = codec.Encoder(precision=precision, model=model)
-        self._decoder = codec.Decoder(model=model)
-        self._encode_stream = partial(codec.encode_stream, precision=precision, model=model)
-        self._decode_stream = partial(codec.decode_stream, model=model)
-        codec.warmup(model)
+        self._encoder = codec.Encoder(precision, model, device)
+        self._decoder = codec.Decoder(model, device)
+        self._encode_stream = partial(
+            codec.encode_stream, precision=precision, model=model, device=device
+        )
+        self._decode_stream = partial(codec.decode_stream, model=model, device=device)
+        codec.warmup(model, device)
 
     def trial(self, cloud: Cloud) -> Trial:
         return Trial(

@@ -24,6 +24,7 @@ def bench(
     ] = None,
     precision: Annotated[float, Option(help="The grid for x, y, z; 0 is exact.")] = 0.001,
     topic: Annotated[str | None, Option(help="The bags' topic.", show_default="all")] = None,
+    device: Annotated[str, Option(help="Where the network runs: auto, cpu or cuda.")] = "auto",
     max_frames: Annotated[int, Option(help="Frames to take from each input.", min=1)] = 50,
     repeat: Annotated[int, Option(help="Timings of each frame; the median counts.", min=1)] = 3,
     json_path: Annotated[
@@ -57,7 +58,7 @@ def bench(
     console = Console(markup=False, highlight=False, emoji=False)
     report = Report(describe_machine(), precision)
     console.print(f"{report.machine}; precision {precision:g}")
-    models = [Ours(name, precision) for name in model or ["general"]]
+    models = [Ours(name, precision, device) for name in model or ["general"]]
     for path in files:
         clouds = list(islice(read(path, topic), max_frames))
         report.inputs.append(measure(str(path), clouds, models, precision, repeat))

@@ -156,15 +156,11 @@ def _coded_bits(clouds: "list[Cloud]", model: str | Path) -> dict[str, float]:
 
 
 def _report(result: dict[str, Any]) -> str:
-    before, after = result["before"], result["after"]
-    return "\n".join(
-        [
-            f"Wrote {result['output']} after {result['steps']} steps on {result['frames_trained_on']} frames.",
-            f"Coded bits a point on {result['frames_aside']} frames kept aside, {_START} -> this model:",
-            *(
-                f"  {name:<12} {before[name]:6.3f} -> {after[name]:6.3f}  ({after[name] / before[name] - 1:+.1%})"
-                for name in before
-                if before[name]
-            ),
-        ]
-    )
+    lines = [
+        "Wrote {output} after {steps} steps on {frames_trained_on} frames.".format(**result),
+        f"Coded bits a point on {result['frames_aside']} frames kept aside, {_START} -> new:",
+    ]
+    for name, before in result["before"].items():
+        after = result["after"][name]
+        lines.append(f"  {name:<12} {before:6.3f} -> {after:6.3f}  ({after / before - 1:+.1%})")
+    return "\n".join(lines)

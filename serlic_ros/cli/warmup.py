@@ -11,6 +11,7 @@ def warmup(
         list[str] | None,
         typer.Option(help="A shipped model, a path or none; may repeat.", show_default="general"),
     ] = None,
+    device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
 ) -> None:
     """Compile the codec's kernels into the cache, so that nodes start quickly.
 
@@ -21,5 +22,5 @@ def warmup(
     for name in model or ["general"]:
         print(f"Loading the kernels for {name}; the first run compiles them...", flush=True)
         start = time.perf_counter()
-        codec.warmup(name)
+        codec.warmup(name, device)
         print(f"Ready in {time.perf_counter() - start:.1f} s")

@@ -78,7 +78,7 @@ def split_rows(cloud: Cloud) -> tuple[np.ndarray, bytes]:
 
 def join_rows(cloud: Cloud, point_bytes: np.ndarray, spare: bytes) -> memoryview:
     """Undo `split_rows`."""
-    data = point_bytes.reshape(cloud.height, -1)
+    data: np.ndarray = point_bytes.reshape(cloud.height, -1)
     if spare:
         size = cloud.height * cloud.row_step - point_bytes.size
         between, after = np.split(np.frombuffer(spare, np.uint8), [size])

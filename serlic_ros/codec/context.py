@@ -34,14 +34,14 @@ _AVERAGING = 0.25
 
 
 @inline
-def _fetch_point(polar: Polar, place: int, fetched: np.ndarray, row: int, lane: int) -> None:
+def _fetch_point(polar: Polar, place: np.uint64, fetched: np.ndarray, row: int, lane: int) -> None:
     fetched[row, lane] = polar.range[place]
     fetched[row + 1, lane] = polar.azimuth[place]
     fetched[row + 2, lane] = polar.elevation[place]
 
 
 @inline
-def _prefetch_point(polar: Polar, place: int) -> None:
+def _prefetch_point(polar: Polar, place: np.uint64) -> None:
     prefetch(polar.range, place)
     prefetch(polar.azimuth, place)
     prefetch(polar.elevation, place)

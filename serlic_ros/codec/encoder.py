@@ -14,7 +14,7 @@ from serlic_ros.cloud import Cloud, as_cloud
 from serlic_ros.codec.classes import REFLECTANCE_FIELDS, find_reflectance
 from serlic_ros.codec.columns import Column, is_opaque, join_rows, split_point, split_rows
 from serlic_ros.codec.container import Envelope, checksum, seal
-from serlic_ros.codec.devices import choose_runner
+from serlic_ros.codec.devices import Runner, choose_runner
 from serlic_ros.codec.fields import FieldCoder
 from serlic_ros.codec.geometry import Geometry, no_geometry, write_geometry
 from serlic_ros.codec.layout import write_layout
@@ -23,6 +23,7 @@ from serlic_ros.codec.reflectance import ReflectanceEncoder
 from serlic_ros.codec.survey import layout_of_rows, rounded, survey, turn_axes
 from serlic_ros.codec.wire import Writer
 from serlic_ros.errors import CloudError
+from serlic_ros.model.files import Model
 from serlic_ros.model.store import ModelName, accept_model, is_shipped, load_model
 
 DEFAULT_PRECISION = 0.001
@@ -55,11 +56,13 @@ class Encoder:
     ) -> None:
         if not isinstance(precision, numbers.Real) or not 0 <= float(precision) < math.inf:
             raise CloudError(f"precision is {precision!r}; expected 0 or a positive, finite number")
-        self.precision = float(precision)
-        self.model = load_model(model)
-        self._runner = choose_runner(device)
-        # The file that must travel with the frames, as no decoder has it; see `accept_model`.
-        self.own_model = self.model.data if self.model and not is_shipped(self.model) else b""
+        self.precision: float = float(precision)
+        self.model: Model | None = load_model(model)
+        self._runner: Runner = choose_runner(device)
+        # The file that must travel with the frames; see `accept_model`.
+        self.own_model: bytes = (
+            self.model.data if self.model and not is_shipped(self.model) else b""
+        )
         if self.own_model:
             accept_model(self.own_model)
         self.stages: tuple[Stage, ...] = (self.build_contexts, self.run_network, self.write_frame)

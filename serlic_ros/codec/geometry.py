@@ -7,13 +7,14 @@ from functools import cache, partial
 
 import numpy as np
 
-from serlic_ros.codec import rays
+from serlic_ros.codec import hits, rays
+from serlic_ros.codec.aiming import Sensor
 from serlic_ros.codec.arithmetic import TURN
 from serlic_ros.codec.grid import Grid, convert
 from serlic_ros.codec.layout import Layout
 from serlic_ros.codec.orders import LineOrder
 from serlic_ros.codec.polar import to_polar
-from serlic_ros.codec.rays import Points, Sensor, Trace
+from serlic_ros.codec.rays import Points, Trace
 from serlic_ros.codec.residuals import Residuals, new_residuals
 from serlic_ros.codec.scan import Neighbours, Scan, find_neighbours
 from serlic_ros.codec.sensor_fit import fit_sensor
@@ -84,7 +85,7 @@ def write_geometry(
             return Geometry(fresh, locate, None)
     writer.number(True)
     writer.double(*sensor[:4], *sensor.sideways, *sensor.upward)
-    stream = new_residuals(rays.RESIDUALS_A_POINT * points.gaps.size, rays.CONTEXTS)
+    stream = new_residuals(hits.RESIDUALS_A_POINT * points.gaps.size, hits.CONTEXTS)
     trace = _code_rays(stream, sensor, grid, points)
     write_residuals(writer, stream)
     return Geometry(fresh, locate, trace)
@@ -99,7 +100,7 @@ def read_geometry(reader: Reader, layout: Layout) -> Geometry:
         numbers = [reader.double() for _ in range(4 + 2 * len(Motion._fields))]
         sensor = Sensor._make([*numbers[:4], Motion(*numbers[4:12]), Motion(*numbers[12:])])
         points = _lay_out(layout, np.empty((3, 0)), np.empty((3, 0)))
-        stream = read_residuals(reader, rays.RESIDUALS_A_POINT * points.gaps.size, rays.CONTEXTS)
+        stream = read_residuals(reader, hits.RESIDUALS_A_POINT * points.gaps.size, hits.CONTEXTS)
         trace = _code_rays(stream, sensor, grid, points)
         units = unravel(points.units.swapaxes(0, 1), count)
     else:

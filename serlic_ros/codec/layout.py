@@ -29,7 +29,7 @@ _LENGTH = np.dtype(np.int32)
 
 
 class Layout:
-    """`lines` is in stored order; `moves` (see straighten.py) and `kinds` are by place in `scan`."""
+    """`lines` is in stored order; `moves` (see straighten.py) and `kinds` are in `scan`'s."""
 
     def __init__(
         self, lines: np.ndarray, scan: Scan, moves: np.ndarray | None, kinds: np.ndarray

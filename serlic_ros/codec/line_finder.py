@@ -151,7 +151,7 @@ def _track(
                 distance = turn + abs(polar.elevation[i] - elevations[track])
                 # With the track's number in its low bits, a minimum finds both, and vectorises.
                 closest = min(closest, np.int32(bits_of_single(distance) & -_MAX_TRACKS | track))
-            line = closest & (_MAX_TRACKS - 1)
+            line = int(closest) & (_MAX_TRACKS - 1)
             if single_of_bits(closest) > reach:
                 line = count if count < _MAX_TRACKS else _least_recent(last_used)
                 count = max(count, line + 1)

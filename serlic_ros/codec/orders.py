@@ -113,7 +113,8 @@ class LineOrder:
                 new_residuals(count, predictors.CONTEXTS), lead, everything(count), rule, table
             )
         surprises, errors, none = np.zeros((3, count))
-        known = (*self._surprises, none, none)[:2]
+        latest, earlier, *_ = *self._surprises, none, none
+        known = latest, earlier
         predictors.code_smooth(
             stream, values, spans, self.neighbours.above, known, surprises, errors
         )

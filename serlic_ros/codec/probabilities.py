@@ -36,7 +36,7 @@ TRIPLE = 3
 SPARE_ENTRIES = 2  # of a decoder's row
 WEIGHTS, SUMS = OUTPUTS, SELECTION  # the activations in which `predict_batch` leaves its results
 
-_TOTAL = 2.0**24
+_TOTAL = 1 << 24
 _SPENDABLE = _TOTAL - 1024  # leaves room for the ones, and for rounding
 _LEAST_PRIOR = 1e-9
 

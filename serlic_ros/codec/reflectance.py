@@ -13,7 +13,7 @@ from serlic_ros.codec.dictionary import MAX_ENTRIES, Dictionary
 from serlic_ros.codec.geometry import Geometry
 from serlic_ros.codec.residuals import Residuals, code_natural, new_residuals
 from serlic_ros.codec.runs import coded_bytes, read_coder
-from serlic_ros.codec.tables import read_residuals, write_residuals
+from serlic_ros.codec.tables import read_counts, read_residuals, write_counts, write_residuals
 from serlic_ros.codec.windows import Sequence, make_sequence
 from serlic_ros.codec.wire import Reader, Writer, require
 from serlic_ros.jit import kernel
@@ -46,7 +46,7 @@ class ReflectanceEncoder:
         # The coder's work must not refer to `self`, or the frame's arrays would form a cycle.
         self._triples: list[np.ndarray] = []
         triples = self._triples
-        writer.number(*classes.sizes.tolist(), *classes.roots.tolist())
+        write_counts(writer, np.concatenate(classes))
         writer.keys(dictionary.keys, dtype)
         writer.later(lambda: _entropy_code(triples.pop()))
         if classes.sizes.max() > 1:
@@ -62,8 +62,8 @@ class ReflectanceDecoder:
     """Made by the first stage. The second calls `run_network`, and the third `finish`."""
 
     def __init__(self, reader: Reader, model: Model, geometry: Geometry, dtype: np.dtype) -> None:
-        numbers = [reader.number(MAX_ENTRIES) for _ in range(2 * model.config.classes)]
-        self._classes = classes = Classes(*np.reshape(numbers, (2, -1)))
+        counts = read_counts(reader, 2 * model.config.classes)
+        self._classes = classes = Classes(*counts.reshape(2, -1))
         require(
             0 < classes.sizes.sum() <= MAX_ENTRIES, "its reflectance has no values, or too many"
         )

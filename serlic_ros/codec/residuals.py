@@ -8,7 +8,7 @@ An integer is a token and some raw bits. `tables.py` does the range coding of th
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -73,7 +73,7 @@ def code(stream: Residuals, context: int, value: int) -> int:
         cursor = np.uint64(CURSORS + stream.runs[np.uint64(context)])
         place = stream.counters[cursor]
         stream.counters[cursor] = place + 1
-        folded = np.int64(stream.tokens[np.uint64(min(place, len(stream.tokens) - 1))])
+        folded: Any = np.int64(stream.tokens[np.uint64(min(place, len(stream.tokens) - 1))])
         count = raw_bits(folded)
         folded = (folded - (count << (_TOKEN_BITS - 1))) << count | take_bits(stream, count)
         return shift_right(folded, 1) ^ -(folded & 1)

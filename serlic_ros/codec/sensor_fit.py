@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from serlic_ros.codec import rays
+from serlic_ros.codec import hits, rays
+from serlic_ros.codec.aiming import Sensor
 from serlic_ros.codec.arithmetic import TURN, sincos
 from serlic_ros.codec.grid import Grid
 from serlic_ros.codec.polar import to_polar
-from serlic_ros.codec.rays import Points, Sensor
+from serlic_ros.codec.rays import Points
 from serlic_ros.codec.residuals import new_residuals
 from serlic_ros.codec.tables import estimate_bits
 from serlic_ros.codec.tracking import Motion
@@ -112,9 +113,9 @@ class _Trial:
     def attempt(self, steps: _Steps, wander: _Wander) -> None:
         sensor = self._sensor(steps, wander)
         bits = self.run(sensor)
-        step_bits = bits[rays.STEPS : rays.RANGE].sum()
-        sideways = step_bits + bits[rays.SIDEWAYS :].sum()
-        upward = bits[rays.UPWARD : rays.SIDEWAYS].sum()
+        step_bits = bits[hits.STEPS : hits.RANGE].sum()
+        sideways = step_bits + bits[hits.SIDEWAYS :].sum()
+        upward = bits[hits.UPWARD : hits.SIDEWAYS].sum()
         if sideways < self._sideways_bits:
             self._sideways_bits, self._step_bits, self.steps = sideways, step_bits, steps
             self.best = sensor._replace(upward=self.best.upward)
@@ -126,7 +127,7 @@ class _Trial:
         """Bits a point, by context."""
         if sensor not in self._results:
             steps = len(self._sample.gaps)
-            stream = new_residuals(rays.RESIDUALS_A_POINT * steps * STRANDS, rays.CONTEXTS)
+            stream = new_residuals(hits.RESIDUALS_A_POINT * steps * STRANDS, hits.CONTEXTS)
             rays.code_rays(stream, sensor, self._grid, self._sample, rays.new_trace(steps))
             self._results[sensor] = estimate_bits(stream) / (steps * STRANDS)
         return self._results[sensor]

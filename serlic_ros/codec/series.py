@@ -20,6 +20,7 @@ _PACKING_BITS = 10.0  # a point; pcodec is tried only where every rule needs mor
 _ENTRY_BITS = 8.0  # about what a dictionary's entry costs
 _SPANS, _SPAN = 3, 512
 _CONSTANT, _PACKED, _PREDICTED = range(3)
+_NO_RULE = Rule(0)
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Plan:
     dtype: np.dtype
     order: Order
     entries: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
-    rule: Rule = Rule(0)
+    rule: Rule = _NO_RULE
 
     def write(self, writer: Writer) -> None:
         writer.number(self.method)

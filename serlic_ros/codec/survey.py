@@ -59,7 +59,8 @@ def rounded(
     if precision == 0:
         return point_bytes
     result = point_bytes.copy()
-    xyz = found.units / found.grid.scale
+    with np.errstate(over="ignore"):  # where the grid holds no value
+        xyz = found.units / found.grid.scale
     changed: np.ndarray | bool = True
     if not found.held.all():
         is_origin = (found.xyz[0] == 0) & (found.xyz[1] == 0) & (found.xyz[2] == 0)

@@ -28,6 +28,7 @@ _ENTRY_BITS = 3.5
 _SAMPLE_BIAS = 1.0  # bits for each distinct token: a small sample looks cheaper than it is
 _SIZE, _ALPHABET, _ROOTS = range(3)  # a table: its run's length, its size, sqrt of each count
 _MAX_TOKEN = 251
+_MAX_COUNT = 1 << 16
 
 
 def write_residuals(writer: Writer, stream: Residuals) -> None:
@@ -49,7 +50,7 @@ def read_residuals(reader: Reader, capacity: int, contexts: int) -> Residuals:
     runs = np.zeros(contexts, np.uint8)
     tables = np.zeros((contexts, _ROOTS + TOKENS), np.int64)
     counters = np.zeros(CURSORS + contexts, np.int64)
-    notes = Residuals(True, np.zeros(1, np.uint16), _words(reader.blob()), counters.copy(), runs)
+    notes = _raw_bits_of(reader.blob(), runs)
     tables = tables[: _code_tables(notes, tables)]
     sizes = tables[:, _SIZE]
     require(sizes.sum() <= capacity, "it holds more residuals than points")
@@ -59,6 +60,23 @@ def read_residuals(reader: Reader, capacity: int, contexts: int) -> Residuals:
     words = _words(reader.blob())
     decode_runs(split_runs(tokens, sizes, tables[:, _ROOTS:]), Reader(reader.blob()))
     return Residuals(True, tokens, words, counters, runs)
+
+
+def write_counts(writer: Writer, counts: np.ndarray) -> None:
+    """A short list of counts that change little from one to the next."""
+    notes = new_residuals(2 * len(counts), 0)
+    _code_counts(notes, counts)
+    writer.blob(_used_bytes(notes))
+
+
+def read_counts(reader: Reader, size: int) -> np.ndarray:
+    counts = np.zeros(size, np.int64)
+    _code_counts(_raw_bits_of(reader.blob(), np.zeros(0, np.uint8)), counts)
+    return counts
+
+
+def _raw_bits_of(data: memoryview, runs: np.ndarray) -> Residuals:
+    return Residuals(True, np.zeros(1, np.uint16), _words(data), np.zeros(CURSORS, np.int64), runs)
 
 
 def estimate_bits(stream: Residuals) -> np.ndarray:
@@ -172,13 +190,18 @@ def _code_tables(notes: Residuals, tables: np.ndarray) -> int:
         table = tables[run]
         table[_SIZE] = _code_count(notes, table[_SIZE], 8)
         table[_ALPHABET] = min(_code_count(notes, table[_ALPHABET], 4), _MAX_TOKEN + 1)
-        root = 0
-        for entry in range(_ROOTS, _ROOTS + table[_ALPHABET]):
-            change = table[entry] - root
-            folded = _code_count(notes, (change << 1) ^ (change >> 63), bit_length(abs(root)) // 2)
-            table[entry] = root = min(abs(root + ((folded >> 1) ^ -(folded & 1))), 1 << 16)
+        _code_counts(notes, table[_ROOTS : _ROOTS + table[_ALPHABET]])
         run, context = run + 1, context + span
     return run
+
+
+@kernel
+def _code_counts(notes: Residuals, counts: np.ndarray) -> None:
+    count = 0
+    for i in range(len(counts)):
+        change = counts[i] - count
+        folded = _code_count(notes, (change << 1) ^ (change >> 63), bit_length(count) // 2)
+        counts[i] = count = min(abs(count + ((folded >> 1) ^ -(folded & 1))), _MAX_COUNT)
 
 
 @inline

@@ -16,13 +16,12 @@ from serlic_ros.intrinsics import (
     at_most,
     bits_as_number,
     copysign,
-    element,
     fma,
     splat,
     sqrt,
 )
 from serlic_ros.jit import inline
-from serlic_ros.model.team import load, my_share, store, wait_for_team
+from serlic_ros.model.team import entry, load, my_share, store, wait_for_team
 
 LOG2_E = 1.4426950408889634
 MAX_EXPONENT = 30.0
@@ -101,11 +100,11 @@ def dense(layer: np.ndarray, inputs: np.ndarray, outputs: np.ndarray, finish: in
         w = layer[group]
         for j in range(0, GROUP, GROUP if WIDE_REGISTERS else 2):
             a, b, c, d = splat(w[0, j]), splat(w[0, j + 1]), splat(w[0, 2]), splat(w[0, 3])
-            for k in range(len(w) - 1):
-                x, at = load(inputs, k), (k + 1) * GROUP + j
-                a, b = fma(element(w, at), x, a), fma(element(w, at + 1), x, b)
+            for k in range(1, len(w)):
+                x = load(inputs, k - 1)
+                a, b = fma(entry(w, k, j, GROUP), x, a), fma(entry(w, k, j + 1, GROUP), x, b)
                 if WIDE_REGISTERS:
-                    c, d = fma(element(w, at + 2), x, c), fma(element(w, at + 3), x, d)
+                    c, d = fma(entry(w, k, 2, GROUP), x, c), fma(entry(w, k, 3, GROUP), x, d)
             _finish(outputs, group * GROUP + j, a, finish)
             _finish(outputs, group * GROUP + j + 1, b, finish)
             if WIDE_REGISTERS:

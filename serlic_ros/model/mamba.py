@@ -61,14 +61,14 @@ def run_network(
         dense(w.mix_in, tokens, scratch, RECTIFY)
         dense(w.mix_out, scratch, tokens, ADD)
     for block in range(len(states)):
-        _run_block(w, block, step, states[block], activations)
+        run_block(w, block, step, states[block], activations)
     if len(w.hidden):
         dense(w.hidden, tokens, scratch, RECTIFY)
     dense(w.head, activations[NORMED if len(w.hidden) else TOKENS], activations[OUTPUTS], KEEP)
 
 
 @inline
-def _run_block(
+def run_block(
     w: Weights, block: int, step: int, state: np.ndarray, activations: np.ndarray
 ) -> None:
     """One residual Mamba block."""

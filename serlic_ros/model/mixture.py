@@ -44,7 +44,7 @@ def _height(output: Lanes) -> Lanes:
 
 @inline
 def bell(shape: np.ndarray, peak: int, k: int) -> tuple[Lanes, Lanes, Lanes]:
-    """Student's t with 7 degrees of freedom at class k; also its argument d, and 1 / (1 + d * d)."""
+    """Student's t with 7 degrees of freedom at class k; also its argument d and 1 / (1 + d * d)."""
     distance = (k - load(shape, 3 * peak + 2)) * load(shape, 3 * peak + 1)
     base = 1.0 / fma(distance, distance, 1.0)
     square = base * base

@@ -5,7 +5,7 @@ On a CPU one thread does it all. On a GPU a team of threads does, and `cuda/` re
 
 import numpy as np
 
-from serlic_ros.intrinsics import LANES, Lanes, interleave, load_at, store_at
+from serlic_ros.intrinsics import LANES, Lanes, element, interleave, load_at, store_at
 from serlic_ros.jit import inline
 
 
@@ -17,6 +17,12 @@ def load(rows: np.ndarray, row: int) -> Lanes:
 @inline
 def store(rows: np.ndarray, row: int, value: Lanes) -> None:
     store_at(rows, row * LANES, value)
+
+
+@inline
+def entry(matrix: np.ndarray, row: int, column: int, columns: int) -> float:
+    """matrix[row, column], where the number of `columns` is a constant."""
+    return element(matrix, row * columns + column)
 
 
 @inline

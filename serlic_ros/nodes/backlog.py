@@ -11,14 +11,19 @@ class Backlog:
 
     def __init__(self, size: int) -> None:
         self.dropped = 0
-        self._messages: deque[Any] = deque(maxlen=size)
+        self._size = self._room = size
+        self._messages: deque[Any] = deque()
         self._changed = Condition()
         self._closed = False
 
-    def put(self, message: Any) -> None:
+    def put(self, messages: list[Any]) -> None:
+        """Several that come at once get extra room, until the codec has caught up with them."""
         with self._changed:
-            self.dropped += len(self._messages) == self._messages.maxlen
-            self._messages.append(message)
+            self._room += max(len(messages) - 1, 0)
+            self._messages += messages
+            while len(self._messages) > self._room:
+                self._messages.popleft()
+                self.dropped += 1
             self._changed.notify()
 
     def close(self) -> None:
@@ -34,4 +39,5 @@ class Backlog:
                 if not self._messages:
                     return
                 message = self._messages.popleft()
+                self._room = min(self._room, self._size + len(self._messages))
             yield message

@@ -30,6 +30,17 @@ class CodecNode(Node, ABC):
     def wrap(self, result: Any, header: Any) -> Any:
         """The message for the last stage's result."""
 
+    def admit(self, message: Any) -> list[Any]:
+        """The messages to code, now that this one has come."""
+        return [message]
+
+    def leftovers(self) -> list[Any]:
+        """The messages that `admit` still holds when the node stops."""
+        return []
+
+    def device(self) -> str:
+        return str(self.setting("device", "auto", "Where the network runs: auto, cpu or cuda"))
+
     def setting(self, name: str, default: Any, description: str, **constraints: Any) -> Any:
         """Declare a parameter that is read once, and return its value."""
         descriptor = ParameterDescriptor(description=description, read_only=True, **constraints)
@@ -47,18 +58,19 @@ class CodecNode(Node, ABC):
         self._pipeline = self.load_codec()
         self._backlog = Backlog(queue_size)
         self._published = self._failed = 0
-        self._output = self.create_publisher(*self.sink, DEPTH)
+        self.output = self.create_publisher(*self.sink, DEPTH)
         self._threads = [Thread(target=job, daemon=True) for job in (self._feed, self._drain)]
         for thread in self._threads:
             thread.start()
         subscription = MatchedSubscription(self, *self.source, self._receive)
-        self.get_logger().info(f"ready: {subscription.topic} -> {self._output.topic_name}")
+        self.get_logger().info(f"ready: {subscription.topic} -> {self.output.topic_name}")
 
     def is_working(self) -> bool:
         return all(thread.is_alive() for thread in self._threads)
 
     def finish(self) -> None:
         """Publish the frames in flight, and log the totals."""
+        self._backlog.put(self.leftovers())
         self._backlog.close()
         for thread in self._threads:
             thread.join()
@@ -68,7 +80,7 @@ class CodecNode(Node, ABC):
 
     def _receive(self, message: Any) -> None:
         dropped = self._backlog.dropped
-        self._backlog.put(message)
+        self._backlog.put(self.admit(message))
         if self._backlog.dropped > dropped:
             self.get_logger().warning(
                 f"messages arrive faster than they are coded; {self._backlog.dropped} dropped",
@@ -83,7 +95,7 @@ class CodecNode(Node, ABC):
     def _drain(self) -> None:
         for outcome in self._pipeline:
             if outcome.error is None:
-                self._output.publish(self.wrap(outcome.value, outcome.tag))
+                self.output.publish(self.wrap(outcome.value, outcome.tag))
                 self._published += 1
             else:
                 self._failed += 1

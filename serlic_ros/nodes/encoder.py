@@ -9,6 +9,7 @@ from serlic_ros.msg import CompressedCloud
 from serlic_ros.nodes.codec_node import CodecNode
 from serlic_ros.nodes.lifetime import run
 from serlic_ros.nodes.messages import byte_array
+from serlic_ros.nodes.model_travel import ModelSender
 
 
 class EncoderNode(CodecNode):
@@ -25,8 +26,10 @@ class EncoderNode(CodecNode):
         model = self.setting(
             "model", "general", "A shipped model, the path of a .safetensors file, or none"
         )
-        encoder = Encoder(precision=precision, model=model)
-        warmup(model)
+        device = self.device()
+        encoder = Encoder(precision, model, device)
+        warmup(model, device)
+        self._sender = ModelSender(encoder.own_model) if encoder.own_model else None
         self.get_logger().info(f"precision {precision:g}, model {model}")
         return encoder.pipeline()
 
@@ -36,7 +39,15 @@ class EncoderNode(CodecNode):
     def wrap(self, result: bytes, header: Any) -> CompressedCloud:
         message = CompressedCloud(header=header)
         message.data = byte_array(result)
+        if self._sender:
+            message.model = byte_array(self._sender.attachment(len(result), self._subscribers()))
         return message
+
+    def _subscribers(self) -> set[Any]:
+        """The graph tells one subscriber from the next; the count, when it can be reached."""
+        known = self.get_subscriptions_info_by_topic(self.output.topic_name)
+        matched = range(self.output.get_subscription_count())
+        return {*matched, *(tuple(info.endpoint_gid) for info in known)}
 
 
 def main() -> int:

@@ -106,7 +106,9 @@ def to_examples(sweep: Sweep, config: Config, calibration: Calibration) -> Examp
     used = windows.length > 0
 
     def rows(first: int, count: int, dtype: type) -> np.ndarray:
-        by_window = inputs[:, :, first : first + count].astype(dtype).transpose(0, 3, 1, 2)
+        by_window: np.ndarray = (
+            inputs[:, :, first : first + count].astype(dtype).transpose(0, 3, 1, 2)
+        )
         return np.ascontiguousarray(by_window[used])
 
     targets = rows(TRUE_CLASS, 1, np.int16)[..., 0]

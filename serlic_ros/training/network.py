@@ -71,7 +71,7 @@ class Network(nn.Module):
             if "." not in name:
                 spread = 0.1 if name == "previous_embedding" else 0.0
                 self.register_parameter(name, nn.Parameter(spread * torch.randn(shape)))
-        self.embed = nn.Linear(config.features, *shapes["embed.bias"])
+        self.embed = nn.Linear(config.features, shapes["embed.bias"][0])
         if config.mix:
             self.mix_in = nn.Linear(config.width, config.mix)
             self.mix_out = nn.Linear(config.mix, config.width, bias=False)

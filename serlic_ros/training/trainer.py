@@ -104,7 +104,8 @@ class Trainer:
 
     def _optimisers(self) -> list[torch.optim.Optimizer]:
         """Muon for the layers' matrices, where it learns faster, and AdamW for the rest."""
-        matrices, others = [], []
+        matrices: list[torch.Tensor] = []
+        others: list[torch.Tensor] = []
         for name, tensor in self._network.named_parameters():
             is_matrix = name.endswith(".weight") and tensor.ndim == 2 and min(tensor.shape) > 4
             (matrices if is_matrix else others).append(tensor)

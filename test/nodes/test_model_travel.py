@@ -1,0 +1,81 @@
+"""A model of the user's own reaches decoders that were never handed its file."""
+
+import pytest
+from sensor_msgs.msg import PointCloud2
+from serlic_ros.msg import CompressedCloud
+
+from serlic_ros import encode
+from serlic_ros.cloud import as_cloud
+from serlic_ros.model.files import from_bytes, hash_of, to_bytes
+from serlic_ros.model.store import load_model
+from serlic_ros.nodes.messages import byte_array, to_message
+from serlic_ros.nodes.model_travel import ModelSender
+from serlic_ros.simulate import scan
+
+CLOUDS = [scan(frame=frame, lines=16, columns=128) for frame in range(12)]
+
+
+@pytest.fixture
+def model(tmp_path):
+    config, calibration, tensors = from_bytes(load_model("general").data)
+    tensors["line_prior"] = tensors["line_prior"] + 0.25
+    path = tmp_path / "my_robot.safetensors"
+    path.write_bytes(to_bytes(config, calibration, tensors))
+    return path
+
+
+def start_stranger(rig, monkeypatch, folder, **parameters):
+    """A decoder with an empty store of models, as on another machine."""
+    with monkeypatch.context() as patch:
+        patch.setenv("SERLIC_MODEL_DIR", str(folder))
+        return rig.start("decoder", **parameters)
+
+
+def message(frame, model=b""):
+    return CompressedCloud(data=byte_array(frame), model=byte_array(model))
+
+
+def test_a_decoder_that_joins_late_gets_the_model(rig, model, monkeypatch, tmp_path):
+    rig.start("encoder", model=str(model), precision=0)
+    recorded = rig.listen(CompressedCloud, "points/serlic")
+    publisher = rig.node.create_publisher(PointCloud2, "points", 10)
+    rig.repeat(publisher, to_message(CLOUDS[0]), until=lambda: len(recorded) > 4)
+    assert model.read_bytes() in [bytes(frame.model) for frame in recorded]
+    assert not recorded[-1].model
+
+    start_stranger(rig, monkeypatch, tmp_path / "store")
+    decoded = rig.listen(PointCloud2, "points/decoded")
+    rig.repeat(publisher, to_message(CLOUDS[0]), until=lambda: decoded)
+    assert as_cloud(decoded[0]) == CLOUDS[0]
+    assert [path.read_bytes() for path in (tmp_path / "store").iterdir()] == [model.read_bytes()]
+
+
+def test_frames_wait_for_their_model_within_a_bound(rig, model, monkeypatch, tmp_path):
+    decoder = start_stranger(rig, monkeypatch, tmp_path / "store", model_wait=9, queue_size=3)
+    decoded = rig.listen(PointCloud2, "points/decoded")
+    publisher = rig.node.create_publisher(CompressedCloud, "points/serlic", 100)
+    probe = scan(lines=2, columns=20)
+    rig.repeat(publisher, message(encode(probe)), until=lambda: decoded)
+
+    frames = [encode(cloud, 0, model) for cloud in CLOUDS]
+    impostor = load_model("general").data
+    for number, frame in enumerate(frames[:-1]):
+        publisher.publish(message(frame, impostor if number == 5 else b""))
+        rig.wait(publisher.wait_for_all_acked)
+    rig.wait(lambda: "skipped a message" in rig.log())
+    publisher.publish(message(frames[-1], model.read_bytes()))
+    rig.wait(lambda: decoded[-1].header.stamp == to_message(CLOUDS[-1]).header.stamp)
+    assert [as_cloud(cloud) for cloud in decoded if cloud.width != probe.width] == CLOUDS[2:]
+    assert decoder.stop() == 0
+    assert f"needs the model with hash {hash_of(model.read_bytes()).hex()}" in rig.log()
+    assert "ignored a model" in rig.log()
+    assert "dropped 0, failed 2" in rig.log()
+
+
+def test_repeats_take_under_one_percent_and_a_join_brings_one_forward():
+    sender = ModelSender(bytes(50_000))
+    sent = [len(sender.attachment(170_000, {"recorder"})) for _ in range(1000)]
+    assert sent[0] == 50_000
+    assert 0.009 < sum(sent[1:]) / (1000 * 170_000) < 0.01
+    assert sender.attachment(170_000, {"recorder", "viewer"})
+    assert not sender.attachment(170_000, {"viewer"})

@@ -45,7 +45,7 @@ def measure(
         tally.measure_memory(makers[codec](largest))
         result.codecs.append(tally.result(codec, codec in PEERS, points, raw_bytes))
         if codec in ours:
-            ours[codec].measure_streams(clouds, result.codecs[-1])
+            ours[codec].measure_streams(clouds, result.codecs[-1], repeat)
     _compare_with_laz(result)
     return result
 

@@ -1,7 +1,8 @@
 """Our codec as a contestant: frame by frame like the peers, and as a stream."""
 
 import math
-import time
+import statistics
+import timeit
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
@@ -37,7 +38,7 @@ class Ours:
             losses=lambda restored: broken_promises(cloud, restored, self._precision),
         )
 
-    def measure_streams(self, clouds: list[Cloud], result: CodecResult) -> None:
+    def measure_streams(self, clouds: list[Cloud], result: CodecResult, repeat: int) -> None:
         """Add the pipelined figures to `result`, and check the streamed frames too."""
         frames = list(self._encode_stream(clouds))
         for cloud, restored in zip(clouds, self._decode_stream(frames), strict=True):
@@ -49,9 +50,8 @@ class Ours:
             (result.decode, partial(_exhaust, self._decode_stream, frames * loops)),
         ):
             timing.pipelined_peak_mb = peak_megabytes(work)
-            start = time.perf_counter()
-            work()
-            timing.pipelined_ms = 1000 * (time.perf_counter() - start) / (loops * len(clouds))
+            seconds = statistics.median(timeit.repeat(work, "gc.enable()", number=1, repeat=repeat))
+            timing.pipelined_ms = 1000 * seconds / (loops * len(clouds))
 
 
 def _exhaust(stream: Callable[[Any], Iterable[Any]], items: list[Any]) -> None:

@@ -26,7 +26,9 @@ def bench(
     topic: Annotated[str | None, Option(help="The bags' topic.", show_default="all")] = None,
     device: Annotated[str, Option(help="Where the network runs: auto, cpu or cuda.")] = "auto",
     max_frames: Annotated[int, Option(help="Frames to take from each input.", min=1)] = 50,
-    repeat: Annotated[int, Option(help="Timings of each frame; the median counts.", min=1)] = 3,
+    repeat: Annotated[
+        int, Option(help="Timings of each frame and stream; the median counts.", min=1)
+    ] = 3,
     json_path: Annotated[
         Path | None, Option("--json", help="Save the figures here.", dir_okay=False)
     ] = None,

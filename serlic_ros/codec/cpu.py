@@ -71,6 +71,9 @@ def _predict(
     activations, is_decoding, count = scratch.activations, len(places) > 0, 0
     for step in range(first_step, end_step):
         for batch in range(len(windows.first)):
+            lengths = windows.length[batch]
+            if step >= lengths[0]:
+                break
             predict_batch(
                 weights,
                 frame,
@@ -82,7 +85,6 @@ def _predict(
                 step,
                 is_decoding,
             )
-            lengths = windows.length[batch]
             if is_decoding:
                 _copy_weights(activations, lengths, step, rows[count:])
             for lane in range(LANES):

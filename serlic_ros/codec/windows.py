@@ -22,7 +22,7 @@ _MIN_POINTS_A_PASS = 2048
 
 
 class Windows(NamedTuple):
-    """Each array is [batches, LANES]; unused lanes have length 0."""
+    """Each array is [batches, LANES]; the longest comes first, and unused lanes have length 0."""
 
     first: np.ndarray  # int32: place in the sequence
     length: np.ndarray  # int32
@@ -93,6 +93,8 @@ def _cut_windows(starts: np.ndarray, config: Config) -> list[Windows]:
 
 
 def _batched(table: np.ndarray) -> Windows:
+    """The longest windows first, so that those of a batch end at about the same step."""
+    table = table[:, np.argsort(-table[1], kind="stable")]
     batches = np.zeros((len(table), -(-table.shape[1] // LANES), LANES), np.int32)
     batches.reshape(len(table), -1)[:, : table.shape[1]] = table
     return Windows(*batches[:5], *batches[5:].astype(np.float32))

@@ -39,6 +39,25 @@ def broken_promises(original: Any, restored: Any, precision: float) -> list[str]
     return broken
 
 
+def largest_errors(original: Any, restored: Any) -> dict[str, float]:
+    """Each field's largest absolute error: infinite where a NaN or an infinity changed.
+
+    Empty if the layouts differ, which `broken_promises` reports.
+    """
+    before, after = as_cloud(original), as_cloud(restored)
+    if any(getattr(before, name) != getattr(after, name) for name in LAYOUT[1:]):
+        return {}
+    errors = dict.fromkeys((field.name for field in before.fields), 0.0)
+    for field in before.fields if before.height * before.width else ():
+        dtype = field.dtype(before.is_bigendian)
+        old, new = (_elements(cloud.data, field, cloud, dtype) for cloud in (before, after))
+        differs = old.view(f"u{dtype.itemsize}") != new.view(f"u{dtype.itemsize}")
+        with np.errstate(all="ignore"):
+            error = np.abs(new[differs].astype(np.longdouble) - old[differs]).max(initial=0)
+        errors[field.name] = max(errors[field.name], np.inf if np.isnan(error) else float(error))
+    return errors
+
+
 def _check_field(
     field: PointField, before: Cloud, after: Cloud, changed: np.ndarray, precision: float
 ) -> list[str]:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from serlic_ros.cloud import Cloud, Header, PointField
-from serlic_ros.compare import broken_promises
+from serlic_ros.compare import broken_promises, largest_errors
 
 
 def cloud_of(order="<", **changes):
@@ -74,3 +74,10 @@ def test_point_order():
 def test_an_empty_cloud():
     empty = replace(cloud_of(), width=0, row_step=0, data=b"")
     assert broken_promises(empty, empty, 0.001) == []
+
+
+@pytest.mark.parametrize("order", "<>")
+def test_largest_errors(order):
+    errors = largest_errors(cloud_of(order), cloud_of(order, x=1.25, z=0))
+    assert errors == {"x": 0.25, "y": 0, "z": np.inf, "intensity": 0}
+    assert largest_errors(cloud_of(order), cloud_of(order, y=1))["y"] == np.inf

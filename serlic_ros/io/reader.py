@@ -1,57 +1,122 @@
-"""Choose the reader for a file, and walk folders."""
+"""The clouds of any input."""
 
 import os
-import re
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from serlic_ros.cloud import Cloud
-from serlic_ros.errors import ReadError
-from serlic_ros.io.mcap_bag import NoCloudsError, read_mcap
-from serlic_ros.io.raw_scan import read_raw_scan
+from serlic_ros.errors import CloudError, FrameError, ReadError
+from serlic_ros.io.bags.bag import Bag
+from serlic_ros.io.bags.messages import CLOUD, COMPRESSED, holds, parse_cloud, parse_compressed
+from serlic_ros.io.bags.naming import SUFFIX, NoCloudsError, choose, is_chosen, restored_topic
+from serlic_ros.io.bags.records import Damage, Message, Topic
+from serlic_ros.io.inputs import Input, OtherFile, PackedFile, ScanFile, find_inputs
+from serlic_ros.io.models import BagModels, decode_with
+from serlic_ros.io.scans import parse_scan
+from serlic_ros.io.scans.packed import read_packed
 
-READERS: dict[str, Callable[[Path, str | None], Iterator[Cloud]]] = {
-    ".bin": lambda path, _topic: iter([read_raw_scan(path)]),
-    ".mcap": read_mcap,
-}
+
+class Entry(NamedTuple):
+    """A cloud, or a frame that is not decoded yet, and where it is from."""
+
+    content: Cloud | bytes
+    path: Path
+    topic: str | None = None
+    log_time: int | None = None
+    model: bytes = b""  # the user's own, if the frame needs it
+
+    def cloud(self) -> Cloud:
+        if isinstance(self.content, Cloud):
+            return self.content
+        return decode_with(self.model, self.content)
 
 
 def read(path: str | os.PathLike[str], topic: str | None = None) -> Iterator[Cloud]:
-    """Yield the clouds of a KITTI `.bin`, a nuScenes `.pcd.bin`, an MCAP bag or a folder of them.
+    """Yield the clouds of a bag, a scan file or a folder of them, compressed or not.
 
-    A bag yields every PointCloud2 topic, or `topic` alone. Raises `ReadError` for input that
-    cannot be read or holds no clouds.
+    A bag yields every cloud topic, or `topic` alone; a malformed cloud is left out with a warning.
+    Raises `ReadError` for input that cannot be read or holds no clouds, and for a damaged bag
+    after its last readable cloud.
     """
-    source = Path(path)
+    return (entry.cloud() for entry in read_entries(Path(path), topic))
+
+
+def read_entries(path: Path, topic: str | None = None) -> Iterator[Entry]:
     try:
-        source.stat()
-        yield from _read_folder(source, topic) if source.is_dir() else _read_file(source, topic)
+        inputs = [item for item in find_inputs(path) if not isinstance(item, OtherFile)]
+        # One split of a bag may well hold no cloud, so only a folder without any is an error.
+        empty = []
+        for item in inputs:
+            try:
+                yield from _entries(item, topic)
+            except NoCloudsError as error:
+                empty.append(error)
+        if len(empty) == len(inputs):
+            raise empty[0]
     except OSError as error:
-        raise ReadError(f"{error.filename or source}: {error.strerror}") from error
+        raise ReadError(f"{error.filename or path}: {error.strerror or error}") from error
 
 
-def _read_file(path: Path, topic: str | None) -> Iterator[Cloud]:
-    reader = READERS.get(path.suffix.lower())
-    if reader is None:
-        raise ReadError(f"{path}: unknown file type; expected {' or '.join(READERS)}")
-    return reader(path, topic)
+def _entries(item: Input, topic: str | None) -> Iterator[Entry]:
+    if isinstance(item, ScanFile):
+        yield Entry(parse_scan(item.path.read_bytes(), item.path).cloud, item.path)
+    elif isinstance(item, PackedFile):
+        scan = read_packed(item.path)
+        yield Entry(scan.frame, item.path, model=scan.model)
+    elif isinstance(item, Bag):
+        yield from _bag_entries(item, [topic] if topic else [])
 
 
-def _read_folder(folder: Path, topic: str | None) -> Iterator[Cloud]:
-    files = [p for p in folder.rglob("*") if p.suffix.lower() in READERS and p.is_file()]
-    if not files:
-        raise ReadError(f"{folder}: the folder holds no {' or '.join(READERS)} file")
-    # One split of a bag may well hold no cloud, so only a folder without any is an error.
-    empty = []
-    for path in sorted(files, key=_natural_order):
-        try:
-            yield from _read_file(path, topic)
-        except NoCloudsError as error:
-            empty.append(error)
-    if len(empty) == len(files):
-        raise empty[0]
+def _bag_entries(bag: Bag, chosen: list[str]) -> Iterator[Entry]:
+    models, topics, damage, count = BagModels(bag), list[Topic](), list[str](), 0
+    # Where a topic was recorded both plain and compressed, its name stands for the plain one.
+    twins = _compressed_twins(bag, chosen) if chosen else set()
+    for record in bag.records():
+        if isinstance(record, Topic):
+            topics.append(record)
+        elif isinstance(record, Damage):
+            damage.append(record.cause)
+        elif isinstance(record, Message) and is_chosen(record.topic, chosen):
+            if record.topic.name in twins:
+                continue
+            where = f"{bag.path}: the cloud on {record.topic.name} at {record.log_time} ns"
+            try:
+                if entry := _entry(record, bag, models):
+                    count += 1
+                    yield entry
+            except CloudError as error:
+                warnings.warn(f"{where} is malformed, and left out: {error}", stacklevel=2)
+            except FrameError as error:
+                damage.append(f"{where}: {error}")
+    if damage:
+        more = f" (and {len(damage) - 1} more)" if damage[1:] else ""
+        raise ReadError(f"{damage[0]}{more}; the damaged bag gave {count} clouds")
+    if not count:
+        choose(bag, topics, (CLOUD, COMPRESSED), chosen)
+        raise NoCloudsError(f"{bag.path}: the bag holds no clouds: its cloud topics are empty")
 
 
-def _natural_order(path: Path) -> str:
-    """A sort key that puts rosbag2's `drive_2.mcap` before `drive_10.mcap`."""
-    return re.sub(r"\d+", lambda number: number[0].zfill(32), str(path))
+def _compressed_twins(bag: Bag, chosen: list[str]) -> set[str]:
+    topics = bag.topics
+    names = {topic.name for topic in topics}
+    return {
+        topic.name
+        for topic in topics
+        if holds(topic, COMPRESSED)
+        and is_chosen(topic, chosen)
+        and topic.name.lstrip("/") != chosen[0].lstrip("/")
+        and restored_topic(topic, bag, names).name != topic.name.removesuffix(SUFFIX)
+    }
+
+
+def _entry(message: Message, bag: Bag, models: BagModels) -> Entry | None:
+    topic = message.topic
+    origin = bag.path, topic.name, message.log_time
+    if holds(topic, CLOUD):
+        return Entry(parse_cloud(message.data, topic.encoding)[0], *origin)
+    if holds(topic, COMPRESSED):
+        compressed = parse_compressed(message.data, topic.encoding)
+        return Entry(compressed.data, *origin, models.needed_by(compressed))
+    return None

@@ -1,27 +1,18 @@
 import json
-import subprocess
-import sys
 
-import numpy as np
 import pytest
 from typer.testing import CliRunner
 
+from samples import serlic, write_kitti
 from serlic_ros import encode, read
 from serlic_ros.cli import app
 from serlic_ros.simulate import scan
 
 
-def serlic(*arguments, flags=(), cwd=None):
-    command = [sys.executable, *flags, "-m", "serlic_ros.cli", *arguments]
-    return subprocess.run(command, capture_output=True, text=True, check=False, cwd=cwd)
-
-
 @pytest.fixture
 def scans(tmp_path):
     for frame in range(2):
-        points = scan(frame=frame, lines=16, columns=256).points
-        columns = [points[name] for name in ("x", "y", "z", "intensity")]
-        np.stack(columns, axis=1).tofile(tmp_path / f"{frame}.bin")
+        write_kitti(tmp_path / f"{frame}.bin", scan(frame=frame, lines=16, columns=256))
     return tmp_path
 
 

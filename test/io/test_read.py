@@ -2,14 +2,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from mcap.writer import CompressionType, Writer
-from rosbags.typesys import Stores, get_typestore
 
-from serlic_ros import read
+from samples import CLOUDS, MALFORMED, drive, write_mcap
+from serlic_ros import encode, read
 from serlic_ros.errors import ReadError
-from serlic_ros.simulate import scan
-
-CLOUDS = [scan(frame=frame, lines=8, columns=64) for frame in range(3)]
 
 
 def raw_scan(columns):
@@ -19,35 +15,9 @@ def raw_scan(columns):
     return np.stack([points[name].astype("<f4") for name in names], axis=1).tobytes()
 
 
-def serialize(cloud, encoding):
-    store = get_typestore(Stores.ROS1_NOETIC if encoding == "ros1" else Stores.ROS2_JAZZY)
-    types = store.types
-    header = types["std_msgs/msg/Header"](
-        stamp=types["builtin_interfaces/msg/Time"](**vars(cloud.header.stamp)),
-        frame_id=cloud.header.frame_id,
-        **({"seq": 7} if encoding == "ros1" else {}),
-    )
-    fields = [types["sensor_msgs/msg/PointField"](**vars(field)) for field in cloud.fields]
-    parts = {"header": header, "fields": fields, "data": np.frombuffer(cloud.data, np.uint8)}
-    message = types["sensor_msgs/msg/PointCloud2"](**(vars(cloud) | parts))
-    write = store.serialize_ros1 if encoding == "ros1" else store.serialize_cdr
-    return bytes(write(message, message.__msgtype__))
-
-
 def write_bag(path, clouds_by_topic, encoding="cdr"):
-    with path.open("wb") as stream:
-        writer = Writer(stream, compression=CompressionType.NONE)
-        writer.start()
-        text = writer.register_schema("std_msgs/msg/String", "ros2msg", b"string data")
-        writer.add_message(writer.register_channel("/chatter", "cdr", text), 0, b"other", 0)
-        name = "sensor_msgs/PointCloud2" if encoding == "ros1" else "sensor_msgs/msg/PointCloud2"
-        schema = writer.register_schema(name, "", b"")
-        for topic, clouds in clouds_by_topic.items():
-            channel = writer.register_channel(topic, encoding, schema)
-            for cloud in clouds:
-                writer.add_message(channel, 0, serialize(cloud, encoding), 0)
-        writer.finish()
-    return path
+    messages = [(topic, cloud) for topic, clouds in clouds_by_topic.items() for cloud in clouds]
+    return write_mcap(path, [("/chatter", "other"), *messages], encoding)
 
 
 @pytest.mark.parametrize(("name", "columns"), [("a.bin", 4), ("a.pcd.bin", 5), ("é b.PCD.BIN", 5)])
@@ -67,6 +37,11 @@ def test_raw_scans(tmp_path, name, columns):
         ("notes.txt", b"text", "unknown file type"),
         ("text.mcap", b"this is no bag", "not MCAP"),
         ("empty.mcap", b"", "not MCAP"),
+        ("text.bag", b"this is no bag", "not a ROS 1 bag"),
+        ("text.db3", b"this is no bag", "not a sqlite3 bag"),
+        ("empty.db3", b"", "not a sqlite3 bag"),
+        ("text.mcap.zstd", b"this is no bag", "not zstd"),
+        ("text.serlic", b"this is no scan", "not a .serlic file"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -103,6 +78,24 @@ def test_a_damaged_bag_is_an_error(tmp_path):
         bag.write_bytes(damaged)
         with pytest.raises(ReadError, match="damaged"):
             list(read(bag))
+
+
+def test_a_malformed_cloud_is_left_out_with_a_warning(tmp_path):
+    bag = write_mcap(tmp_path / "a.mcap", drive([MALFORMED, *CLOUDS]))
+    with pytest.warns(UserWarning, match="malformed.*100 bytes"):
+        assert list(read(bag)) == CLOUDS
+
+
+def test_a_topic_that_was_recorded_both_ways_is_read_once(tmp_path):
+    both = {"/a": CLOUDS[:1], "/a/serlic": [(CLOUDS[1], encode(CLOUDS[1], 0), b"")]}
+    bag = write_bag(tmp_path / "a.mcap", both)
+    assert list(read(bag, "/a")) == CLOUDS[:1]
+    assert list(read(bag, "/a/serlic")) == CLOUDS[1:2]
+
+
+def test_a_saved_frame(tmp_path):
+    (tmp_path / "a.serlic").write_bytes(encode(CLOUDS[0], 0))
+    assert list(read(tmp_path / "a.serlic")) == CLOUDS[:1]
 
 
 def test_a_split_bag_is_read_in_order(tmp_path):

@@ -3,30 +3,30 @@
 The name gives the layout. The values are checked against it, since a file's size often fits both.
 """
 
-from pathlib import Path
-
 import numpy as np
 
 from serlic_ros.cloud import Cloud, Header
 from serlic_ros.errors import ReadError
+from serlic_ros.io.scans.scan import Scan
 
 KITTI = np.dtype([(name, "<f4") for name in ("x", "y", "z", "intensity")])
 NUSCENES = np.dtype([(name, "<f4") for name in ("x", "y", "z", "intensity", "ring")])
 
 
-def read_raw_scan(path: Path) -> Cloud:
-    """Read a nuScenes scan if the name ends in `.pcd.bin`, and a KITTI scan otherwise."""
-    data = path.read_bytes()
-    if path.name.lower().endswith(".pcd.bin"):
-        kind, layout, frame_id = "nuScenes", NUSCENES, "LIDAR_TOP"
-        hint = "; a KITTI scan's name must end in plain .bin"
-    else:
-        kind, layout, frame_id = "KITTI", KITTI, "velodyne"
-        hint = "; a nuScenes scan's name must end in .pcd.bin"
-    fault = _fault(data, layout)
-    if fault:
-        raise ReadError(f"{path}: not a {kind} scan, as {fault}{hint}")
-    return Cloud.from_points(np.frombuffer(data, layout), Header(frame_id=frame_id))
+def parse_kitti(data: bytes) -> Scan:
+    if fault := _fault(data, KITTI):
+        raise ReadError(f"{fault}; a nuScenes scan's name must end in .pcd.bin")
+    return Scan(Cloud.from_points(np.frombuffer(data, KITTI), Header(frame_id="velodyne")))
+
+
+def parse_nuscenes(data: bytes) -> Scan:
+    if fault := _fault(data, NUSCENES):
+        raise ReadError(f"{fault}; a KITTI scan's name must end in plain .bin")
+    return Scan(Cloud.from_points(np.frombuffer(data, NUSCENES), Header(frame_id="LIDAR_TOP")))
+
+
+def render(scan: Scan) -> bytes:
+    return scan.cloud.data
 
 
 def _fault(data: bytes, layout: np.dtype) -> str | None:

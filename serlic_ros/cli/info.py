@@ -1,0 +1,63 @@
+"""`serlic info`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit
+
+from serlic_ros.cli.common import (
+    Json,
+    Status,
+    note,
+    print_json,
+    print_table,
+    progress_bar,
+    size_text,
+)
+
+if TYPE_CHECKING:
+    from serlic_ros.convert.summary import Summary, TopicSummary
+
+
+def info(
+    source: Annotated[Path, Argument(metavar="IN", help="A bag, a scan file or a folder of them.")],
+    as_json: Json = False,
+) -> None:
+    """Show the topics, frames, models, precision and bits by field."""
+    with progress_bar("Reading") as progress:
+        from serlic_ros.convert import summarize
+
+        summary = summarize(source, progress=progress)
+    for cause in summary.damage:
+        note("damage", cause)
+    if as_json:
+        print_json(asdict(summary))
+    else:
+        _print(summary, source)
+    if summary.damage:
+        raise Exit(Status.DAMAGED_INPUT)
+
+
+def _print(summary: "Summary", source: Path) -> None:
+    print(f"{source}: {size_text(summary.bytes)}\n")
+    rows = [[t.name, t.type, f"{t.messages:,}", size_text(t.bytes)] for t in summary.topics]
+    print_table(["Topic", "Type", "Messages", "Size"], rows, text_columns=2)
+    with_clouds = [topic for topic in summary.topics if topic.frames or topic.malformed]
+    for topic in with_clouds:
+        _print_clouds(topic)
+    if not with_clouds:
+        print("\nIt holds no clouds.")
+
+
+def _print_clouds(topic: "TopicSummary") -> None:
+    malformed = f", {topic.malformed:,} malformed" if topic.malformed else ""
+    print(f"\n{topic.name}: {topic.frames:,} frames, {topic.points:,} points{malformed}")
+    if topic.precisions:
+        print("precision:", ", ".join(f"{precision:g}" for precision in topic.precisions))
+    for key, name in topic.models.items():
+        print(f"model: {name} ({key})")
+    if total := sum(topic.bits_by_field.values()):
+        fields = [*topic.bits_by_field.items(), ("total", total)]
+        rows = [[name, f"{bits:.3f}", f"{bits / total:.1%}"] for name, bits in fields]
+        print_table(["Field", "Bits a point", "Share"], rows)

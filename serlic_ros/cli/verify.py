@@ -1,0 +1,73 @@
+"""`serlic verify`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit
+
+from serlic_ros.cli.common import (
+    Device,
+    ExtraModel,
+    Json,
+    Status,
+    Threads,
+    note,
+    print_json,
+    print_table,
+    progress_bar,
+)
+
+if TYPE_CHECKING:
+    from serlic_ros.convert import Verdict
+
+
+def verify(
+    original: Annotated[Path, Argument(metavar="ORIGINAL", help="What compress was given.")],
+    compressed: Annotated[Path, Argument(metavar="COMPRESSED", help="What it wrote.")],
+    model: ExtraModel = None,
+    device: Device = "auto",
+    threads: Threads = None,
+    as_json: Json = False,
+) -> None:
+    """Decode everything, and show each field's largest error and the message counts.
+
+    Exits with 4 if a promise is broken.
+    """
+    with progress_bar("Verifying") as progress:
+        from serlic_ros import convert
+
+        verdict = convert.verify(
+            original, compressed, model=model, device=device, threads=threads, progress=progress
+        )
+    for cause in verdict.damage:
+        note("damage", cause)
+    if as_json:
+        print_json(asdict(verdict))
+    else:
+        _print(verdict)
+    if verdict.broken or verdict.damage:
+        raise Exit(Status.BROKEN_PROMISE if verdict.broken else Status.DAMAGED_INPUT)
+
+
+def _print(verdict: "Verdict") -> None:
+    topics = sorted(verdict.topics.items())
+    print_table(
+        ["Topic", "Original", "Compressed", "Clouds compared"],
+        [[name, f"{t.original:,}", f"{t.compressed:,}", f"{t.frames:,}"] for name, t in topics],
+    )
+    for name, check in topics:
+        if check.frames:
+            print(f"\n{name}, at precision {check.precision:g}")
+            errors = check.largest_error.items()
+            print_table(["Field", "Largest error"], [[key, f"{e:.6g}"] for key, e in errors])
+    print()
+    for problem in verdict.problems:
+        print(f"broken: {problem}")
+    if verdict.broken:
+        print(f"FAILED: {verdict.broken:,} broken promises. Keep the original.")
+    else:
+        print(
+            "Every promise holds"
+            + (" for the original's readable part." if verdict.damage else ".")
+        )

@@ -1,0 +1,91 @@
+"""`serlic view`."""
+
+from contextlib import nullcontext
+from itertools import chain, islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, BadParameter, Option
+
+from serlic_ros.cli.common import Device, Force, Json, print_json
+from serlic_ros.errors import ReadError
+
+if TYPE_CHECKING:
+    from serlic_ros.codec import Encoder
+    from serlic_ros.io.reader import Entry
+
+
+def view(
+    source: Annotated[Path, Argument(metavar="IN", help="A bag, a scan file or a folder of them.")],
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output",
+            "-o",
+            help="The .png to write; with --rerun, an .rrd to write in place of a window.",
+            show_default="IN's name and .png",
+        ),
+    ] = None,
+    frame: Annotated[int, Option(min=0, help="The frame to draw, or to play from.")] = 0,
+    topic: Annotated[str | None, Option(help="The bag's topic.", show_default="all")] = None,
+    rerun: Annotated[bool, Option("--rerun", help="Play all frames in Rerun.")] = False,
+    precision: Annotated[
+        float | None, Option(help="For the map of bits.", show_default="the frame's, or 0.001")
+    ] = None,
+    model: Annotated[
+        str | None, Option(help="For the map of bits.", show_default="the frame's, or general")
+    ] = None,
+    device: Device = "auto",
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Save a picture of a frame with a map of where its bits go, or play a bag in Rerun."""
+    suffix = ".rrd" if rerun else ".png"
+    if output and output.suffix.lower() != suffix:
+        raise BadParameter(f"--output must end in {suffix}, got {output}")
+    from serlic_ros import codec
+    from serlic_ros.io.output import staged
+    from serlic_ros.io.reader import read_entries
+
+    codec.Decoder(model, device)  # checks both, and accepts a model that the frames may need
+    entries = islice(read_entries(source, topic), frame, None)
+    first = next(entries, None)
+    if first is None:
+        raise ReadError(f"{source}: there is no frame {frame}; they count from 0")
+    result: dict[str, Any] = {}
+    if rerun:
+        from serlic_ros.view.player import play
+
+        with staged(output, force) if output else nullcontext() as draft:
+            result["frames"] = play(chain([first], entries), draft)
+    else:
+        from serlic_ros.view.picture import save_picture
+
+        output = output or Path(f"{source.resolve().name}.png")
+        title = ", ".join(filter(None, [first.path.name, first.topic, f"frame {frame}"]))
+        with staged(output, force) as draft:
+            encoder = _encoder(first, precision, model, device)
+            result["bits_by_field"] = save_picture(first.cloud(), draft, encoder, title).by_field
+    if as_json:
+        print_json({"output": output and str(output)} | result)
+    else:
+        print(f"Wrote {output}" if output else f"Sent {result['frames']} frames to Rerun")
+
+
+def _encoder(entry: "Entry", precision: float | None, model: str | None, device: str) -> "Encoder":
+    """Unless told otherwise, a compressed frame is measured with its own settings."""
+    from serlic_ros import codec
+    from serlic_ros.codec.encoder import DEFAULT_MODEL, DEFAULT_PRECISION
+    from serlic_ros.io.models import encoder_with
+    from serlic_ros.model.store import find_model
+
+    info = codec.describe(entry.content) if isinstance(entry.content, bytes) else None
+    if precision is None:
+        precision = info.precision if info else DEFAULT_PRECISION
+    if model or not info:
+        return codec.Encoder(precision, model or DEFAULT_MODEL, device)
+    if not info.model_hash:
+        return codec.Encoder(precision, "none", device)
+    return encoder_with(
+        entry.model or find_model(bytes.fromhex(info.model_hash)).data, precision, device
+    )

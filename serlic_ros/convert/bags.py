@@ -1,0 +1,120 @@
+"""Convert one bag, file by file and record by record."""
+
+import shutil
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from mcap.records import Metadata
+
+from serlic_ros.convert.directions import Direction
+from serlic_ros.convert.report import Meter, Result
+from serlic_ros.convert.workers import Job, Workers
+from serlic_ros.errors import ReadError
+from serlic_ros.io.bags.bag import Bag
+from serlic_ros.io.bags.description import FILE_NAME, RECORD_TEXT, Description, is_description
+from serlic_ros.io.bags.messages import holds
+from serlic_ros.io.bags.records import Damage, Message, Record, Topic, Write, weight
+from serlic_ros.io.bags.storage import Storage, bag_suffix
+
+
+class BagConversion:
+    def __init__(self, bag: Bag, direction: Direction, workers: Workers, result: Result) -> None:
+        """Raises `NoCloudsError` if there is nothing to convert."""
+        self._bag, self._direction, self._workers, self._result = bag, direction, workers, result
+        self._route = direction.route(bag, result)
+        self._rename = cache(self._route.rename)
+        self._moved: dict[str, Topic] = {}
+        self._stayed, self._written = Counter[str](), Counter[str]()
+        self._first_fault: dict[str, str] = {}
+
+    def write(self, draft: Path, meter: Meter) -> None:
+        bag, done, by_file = self._bag, 0, dict[str, int]()
+        if bag.description:
+            draft.mkdir()
+        for split in bag.splits():
+            if isinstance(split, Damage):
+                self._result.damage.append(split.cause)
+                continue
+            before, size = self._written.total(), split.path.stat().st_size
+            with split.writer(draft / split.path.name if bag.description else draft) as write:
+                for progress in self._convert(split, write):
+                    meter.show(done + progress * size)
+            by_file[split.path.name], done = self._written.total() - before, done + size
+        if not by_file:
+            raise ReadError(f"{bag.path}: no file is readable: {'; '.join(self._result.damage)}")
+        self._result.messages = self._written.total()
+        for name, count in self._stayed.items():
+            text = f"{count} on {name}; the first, {self._first_fault[name]}"
+            self._direction.note_bad_messages(self._result, text)
+        if bag.description:
+            self._finish_folder(draft, by_file)
+
+    def _convert(self, split: Storage, write: Write) -> Iterator[float]:
+        """Yields how much of the file is done."""
+        started, descriptions = set[str](), []
+        for record, value in self._workers.map(split.records(), self._job, weight):
+            if isinstance(record, Message):
+                message = self._converted(record, value, started)
+                self._written[message.topic.name] += 1
+                write(message)
+                if value is not None or not self._written[message.topic.name] % 1024:
+                    yield record.progress
+            elif isinstance(record, Topic):
+                if self._is_chosen(record):
+                    self._moved[record.name] = self._rename(record)
+                write(self._rename(record) if self._is_chosen(record) else record)
+            elif isinstance(record, Damage):
+                self._result.damage.append(record.cause)
+            elif isinstance(record, Metadata) and is_description(record):
+                descriptions.append(record)  # they count messages that may be yet to come
+            else:
+                write(record)
+        for record in descriptions:
+            write(self._described(record))
+
+    def _is_chosen(self, topic: Topic) -> bool:
+        return topic.name in self._route.names and holds(topic, self._direction.kind)
+
+    def _job(self, record: Record) -> Job | None:
+        if isinstance(record, Message) and self._is_chosen(record.topic):
+            return self._route.job(record)
+        return None
+
+    def _converted(self, message: Message, value: Any, started: set[str]) -> Message:
+        name = message.topic.name
+        if isinstance(value, self._direction.bad_message):
+            self._stayed[name] += 1
+            self._first_fault.setdefault(name, f"at {message.log_time} ns: {value}")
+        elif isinstance(value, Exception):
+            raise value
+        elif value is not None:
+            self._result.frames += 1
+            message = replace(message, topic=self._rename(message.topic), data=value)
+            if name not in started:
+                started.add(name)
+                return self._direction.first_of_topic(message)
+        return message
+
+    def _described(self, record: Metadata) -> Metadata:
+        with suppress(ValueError):  # what is no description has no topics to rename
+            description = Description(record.metadata[RECORD_TEXT])
+            description.move_topics(self._moved, self._stayed)
+            return Metadata(record.name, record.metadata | {RECORD_TEXT: str(description)})
+        return record
+
+    def _finish_folder(self, draft: Path, by_file: dict[str, int]) -> None:
+        for file in self._bag.other_files():
+            copy = draft / file.relative_to(self._bag.path)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(file, copy)
+            if bag_suffix(file):
+                self._result.warnings.append(f"{file} is not in {FILE_NAME}, and is only copied")
+        description = Description(str(self._bag.description))
+        description.move_topics(self._moved, self._stayed)
+        description.recount(self._written, by_file, Path(self._result.output).name)
+        (draft / FILE_NAME).write_text(str(description), "utf-8")

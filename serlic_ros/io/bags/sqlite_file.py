@@ -1,0 +1,169 @@
+"""rosbag2's sqlite3 files, of any schema version. A copy gets the tables of its source."""
+
+import errno
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from mcap.records import Metadata
+
+from serlic_ros.errors import ReadError
+from serlic_ros.io.bags.description import RECORD_NAME, RECORD_TEXT
+from serlic_ros.io.bags.records import Content, Damage, Message, Record, Topic, Write
+from serlic_ros.io.bags.sqlite_pages import Row, is_whole, salvage
+
+_MESSAGE_COLUMNS = ["id", "topic_id", "timestamp", "data"]
+_TOPIC_COLUMNS = ("id", "name", "type", "serialization_format")
+_DEFINITIONS = "message_definitions"
+_HASH = "type_description_hash"
+
+
+class SqliteFile:
+    def __init__(self, path: Path) -> None:
+        self._path, self._damage = path, list[Damage]()
+        try:
+            with self._connect() as database:
+                query = "SELECT type, name, sql FROM sqlite_master WHERE name NOT LIKE 'sqlite_%'"
+                self._schema = database.execute(query).fetchall()
+                columns = [row[1] for row in database.execute("PRAGMA table_info(messages)")]
+                self._tables = {
+                    name: self._read_table(database, name)
+                    for kind, name, _ in self._schema
+                    if kind == "table" and name != "messages"
+                }
+        except sqlite3.Error as error:
+            raise ReadError(f"not a sqlite3 bag: {error}") from None
+        if columns != _MESSAGE_COLUMNS or "topics" not in self._tables:
+            raise ReadError(
+                "not a sqlite3 bag of a known version: expected a table of topics, and messages "
+                f"with the columns {_MESSAGE_COLUMNS}; found {columns}"
+            )
+        self._topics = {row["id"]: self._topic(row) for row in self._tables["topics"]}
+
+    def topics(self) -> list[Topic]:
+        return list(self._topics.values())
+
+    def records(self) -> Iterator[Record]:
+        yield from self._damage
+        yield from self._topics.values()
+        size, done, orphans = self._path.stat().st_size, 0, 0
+        for row in self._rows():
+            if isinstance(row, Damage):
+                yield row
+            elif topic := self._topics.get(row[1]):
+                row_id, _, time, data = row
+                done += len(data)
+                yield Message(topic, data, time, sequence=row_id, progress=min(done / size, 1))
+            else:
+                orphans += 1
+        if orphans:
+            yield Damage(f"{orphans} messages belong to a topic whose record is lost")
+        for entry in self._tables.get("metadata", ()):
+            version = str(entry["metadata_version"])
+            yield Metadata(RECORD_NAME, {RECORD_TEXT: entry["metadata"], "version": version})
+
+    def _rows(self) -> Iterator[Row | Damage]:
+        last, cause = -1, "its size differs from that in its header"
+        if is_whole(self._path):
+            query = "SELECT id, topic_id, timestamp, CAST(data AS BLOB) FROM messages ORDER BY id"
+            try:
+                with self._connect() as database:
+                    for row in database.execute(query):
+                        last = row[0]
+                        yield row
+                return
+            except sqlite3.DatabaseError as error:
+                cause = str(error)
+        yield from salvage(self._path, last)
+        yield Damage(f"cut short or damaged: {cause}")
+
+    @contextmanager
+    def writer(self, path: Path) -> Iterator[Write]:
+        numbers: dict[Topic, int] = {}
+        defined = {row["topic_type"] for row in self._tables.get(_DEFINITIONS, ())}
+
+        def number_of(topic: Topic) -> int:
+            if topic not in numbers:
+                numbers[topic] = len(numbers) + 1
+                values = numbers[topic], topic.name, topic.type, topic.encoding
+                row = dict([*zip(_TOPIC_COLUMNS, values, strict=True), *topic.properties])
+                _insert(database, "topics", row)
+                if _DEFINITIONS in self._tables and topic.definition and topic.type not in defined:
+                    defined.add(topic.type)
+                    _insert(database, _DEFINITIONS, _definition(topic))
+            return numbers[topic]
+
+        def write(item: Content) -> None:
+            if isinstance(item, Message):
+                row = item.sequence, number_of(item.topic), item.log_time, item.data
+                database.execute("INSERT INTO messages VALUES (?, ?, ?, ?)", row)
+            elif isinstance(item, Topic):
+                number_of(item)
+            elif isinstance(item, Metadata):
+                text, version = item.metadata[RECORD_TEXT], item.metadata["version"]
+                _insert(database, "metadata", {"metadata_version": version, "metadata": text})
+
+        try:
+            with closing(sqlite3.connect(path)) as database:
+                # An unfinished file is thrown away, so it needs no journal.
+                database.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
+                for kind, _, statement in self._schema:
+                    if kind in ("table", "index"):
+                        database.execute(statement)
+                for name, rows in self._tables.items():
+                    for row in () if name in ("topics", "metadata") else rows:
+                        _insert(database, name, row)
+                yield write
+                database.commit()
+        except sqlite3.Error as error:
+            code = errno.ENOSPC if "disk is full" in str(error) else errno.EIO
+            raise OSError(code, f"cannot write the database: {error}") from None
+
+    def _connect(self) -> closing[sqlite3.Connection]:
+        # `immutable` keeps SQLite from creating files beside the input.
+        uri = f"{self._path.resolve().as_uri()}?immutable=1"
+        database = sqlite3.connect(uri, uri=True, check_same_thread=False)
+        database.execute("PRAGMA writable_schema = ON")  # opens a file that is cut short, too
+        return closing(database)
+
+    def _read_table(self, database: sqlite3.Connection, name: str) -> list[dict[str, Any]]:
+        rows: list[dict[str, Any]] = []
+        try:
+            cursor = database.execute(f"SELECT * FROM {_quoted(name)}")
+            columns = [column[0] for column in cursor.description]
+            rows.extend(dict(zip(columns, row, strict=True)) for row in cursor)
+        except sqlite3.DatabaseError as error:
+            self._damage.append(Damage(f"the table {name} is damaged: {error}"))
+        return rows
+
+    def _topic(self, row: dict[str, Any]) -> Topic:
+        definitions = self._tables.get(_DEFINITIONS, ())
+        found = next((entry for entry in definitions if entry["topic_type"] == row["type"]), {})
+        return Topic(
+            row["name"],
+            row["type"],
+            row["serialization_format"],
+            found.get("encoding", ""),
+            found.get("encoded_message_definition", "").encode(),
+            tuple(item for item in row.items() if item[0] not in _TOPIC_COLUMNS),
+        )
+
+
+def _definition(topic: Topic) -> dict[str, str]:
+    return {
+        "topic_type": topic.type,
+        "encoding": topic.definition_encoding,
+        "encoded_message_definition": topic.definition.decode(),
+        _HASH: dict(topic.properties).get(_HASH, ""),
+    }
+
+
+def _insert(database: sqlite3.Connection, table: str, row: dict[str, Any]) -> None:
+    columns, marks = ", ".join(map(_quoted, row)), ", ".join("?" * len(row))
+    database.execute(f"INSERT INTO {_quoted(table)} ({columns}) VALUES ({marks})", [*row.values()])
+
+
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'

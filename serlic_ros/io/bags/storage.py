@@ -1,0 +1,116 @@
+"""Open a bag file of any format, through rosbag2's own compression of files and messages."""
+
+import shutil
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import zstandard
+
+from serlic_ros.errors import ReadError
+from serlic_ros.io.bags.chunks import inflate
+from serlic_ros.io.bags.mcap_file import McapFile
+from serlic_ros.io.bags.records import BagFile, Content, Damage, Message, Record, Topic, Write
+from serlic_ros.io.bags.ros1_file import Ros1File
+from serlic_ros.io.bags.sqlite_file import SqliteFile
+
+FORMATS: dict[str, Callable[[Path], BagFile]] = {
+    ".mcap": McapFile,
+    ".db3": SqliteFile,
+    ".bag": Ros1File,
+}
+_ZSTD = ".zstd"
+SUFFIXES = (*FORMATS, ".mcap.zstd", ".db3.zstd")
+_SQLITE_SIDECARS = ("-wal", "-journal", "-shm")
+
+
+def bag_suffix(path: Path) -> str | None:
+    name = path.name.lower().removesuffix(".active")  # rosbag's name while it records
+    return next((suffix for suffix in SUFFIXES if name.endswith(suffix)), None)
+
+
+def sidecars(path: Path) -> list[Path]:
+    """The files in which SQLite keeps what it has not yet merged into the database at `path`."""
+    beside = (path.with_name(path.name + ending) for ending in _SQLITE_SIDECARS)
+    return [file for file in beside if file.exists()] if bag_suffix(path) == ".db3" else []
+
+
+class Storage:
+    """A `BagFile`, with its messages as they were published. Damage names the file."""
+
+    def __init__(self, path: Path, has_zstd_messages: bool = False) -> None:
+        self.path, self._has_zstd_messages = path, has_zstd_messages
+        suffix = bag_suffix(path)
+        if suffix is None:
+            raise ReadError(f"{path}: unknown storage; expected {', '.join(SUFFIXES)}")
+        self._is_zstd = suffix.endswith(_ZSTD)
+        with ExitStack() as stack:
+            plain = path
+            if self._is_zstd or any(file.stat().st_size for file in sidecars(path)):
+                plain = Path(stack.enter_context(TemporaryDirectory(prefix="serlic-")), "plain")
+                (_unpack if self._is_zstd else _merge_sidecars)(path, plain)
+            try:
+                self._file = FORMATS[suffix.removesuffix(_ZSTD)](plain)
+            except ReadError as error:
+                raise ReadError(f"{path}: {error}") from None
+            self.close = stack.pop_all().close
+
+    def topics(self) -> list[Topic]:
+        if indexed := self._file.topics():
+            return indexed
+        found = [record for record in self.records() if isinstance(record, Topic | Damage)]
+        topics = [record for record in found if isinstance(record, Topic)]
+        if not topics and found and isinstance(found[0], Damage):
+            raise ReadError(f"{found[0].cause}; no message is readable")
+        return topics
+
+    def records(self) -> Iterator[Record]:
+        for record in self._file.records():
+            if isinstance(record, Damage):
+                yield Damage(f"{self.path}: {record.cause}")
+            elif isinstance(record, Message) and self._has_zstd_messages:
+                try:
+                    yield replace(record, data=inflate(record.data, "zstd"))
+                except zstandard.ZstdError as error:
+                    yield Damage(f"{self.path}: a message on {record.topic.name}: {error}")
+            else:
+                yield record
+
+    @contextmanager
+    def writer(self, path: Path) -> Iterator[Write]:
+        def write_zstd(item: Content) -> None:
+            if isinstance(item, Message):
+                item = replace(item, data=zstandard.compress(item.data))
+            write(item)
+
+        plain = path.with_name(f"{path.name}.plain") if self._is_zstd else path
+        with self._file.writer(plain) as write:
+            yield write_zstd if self._has_zstd_messages else write
+        if self._is_zstd:
+            with plain.open("rb") as source, path.open("wb") as sink:
+                packer = zstandard.ZstdCompressor(write_checksum=True)
+                packer.copy_stream(source, sink, plain.stat().st_size)
+            plain.unlink()
+
+
+def _unpack(path: Path, plain: Path) -> None:
+    """A file that is cut short unpacks to a shorter one, whose reader reports that."""
+    with path.open("rb") as source, plain.open("wb") as sink:
+        try:
+            zstandard.ZstdDecompressor().copy_stream(source, sink)
+        except zstandard.ZstdError as error:
+            raise ReadError(f"{path}: damaged or not zstd: {error}") from None
+
+
+def _merge_sidecars(path: Path, plain: Path) -> None:
+    """SQLite recovers a database by writing to it, so it gets a copy."""
+    for file in (path, *sidecars(path)):
+        shutil.copyfile(file, f"{plain}{file.name.removeprefix(path.name)}")
+    with closing(sqlite3.connect(plain)) as database:
+        try:
+            database.execute("PRAGMA journal_mode = DELETE")
+        except sqlite3.Error as error:
+            raise ReadError(f"{path}: its journal cannot be recovered: {error}") from None

@@ -1,0 +1,76 @@
+"""A scan file, taken apart."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from serlic_ros.cloud import Cloud, Header, PointField, as_cloud
+from serlic_ros.errors import ReadError
+
+
+@dataclass(frozen=True)
+class Scan:
+    """The bytes around the points are kept as they are: comments, a viewpoint, a mesh's faces."""
+
+    cloud: Cloud
+    head: bytes = b""
+    tail: bytes = b""
+
+
+def split_head(data: bytes, last_word: str) -> tuple[bytes, bytes]:
+    """The header, through the line that starts with `last_word`, and the rest."""
+    pattern = rb"[\r\n][ \t]*%b\b[^\r\n]*(\r\n|\n|\r|\Z)" % last_word.encode()
+    found = re.search(pattern, data, re.IGNORECASE)
+    if not found:
+        raise ReadError(f"it has no {last_word} line; the header must be ASCII or UTF-8 text")
+    return data[: found.end()], data[found.end() :]
+
+
+def head_lines(head: bytes) -> list[list[str]]:
+    """The words of each line that has any, the first in lower case."""
+    lines = (line.decode("utf-8-sig", "replace").split() for line in head.splitlines())
+    return [[words[0].lower(), *words[1:]] for words in lines if words]
+
+
+def whole_number(word: str, what: str) -> int:
+    if not word.isdecimal():
+        raise ReadError(f"{what} is {word!r}; expected a whole number")
+    return int(word)
+
+
+def packed_fields(columns: list[tuple[str, int, int]]) -> list[PointField]:
+    """Fields without gaps, from each one's name, datatype and count."""
+    fields: list[PointField] = []
+    for name, datatype, count in columns:
+        is_axis = name in ("X", "Y", "Z") and all(name.lower() != other[0] for other in columns)
+        offset = fields[-1].end if fields else 0
+        fields.append(PointField(name.lower() if is_axis else name, offset, datatype, count))
+    return fields
+
+
+def take_points(body: bytes, count: int, step: int) -> tuple[bytes, bytes]:
+    """The bytes of `count` points, and the rest."""
+    if len(body) < count * step:
+        raise ReadError(
+            f"it is cut short: {count} points of {step} bytes need {count * step}, "
+            f"and it has {len(body)}"
+        )
+    return body[: count * step], body[count * step :]
+
+
+def check_no_more_points(tail: bytes, count: int, step: int) -> None:
+    """Writers pad with zeros or end with a line break; anything longer would be unread points."""
+    if len(tail.strip(b"\0\r\n")) >= step:
+        raise ReadError(f"{len(tail)} bytes follow the {count} points that the header counts")
+
+
+def make_cloud(
+    fields: list[PointField], data: bytes, height: int, width: int, is_bigendian: bool = False
+) -> Cloud:
+    step = fields[-1].end
+    cloud = as_cloud(
+        Cloud(Header(), height, width, fields, is_bigendian, step, width * step, data, False)
+    )
+    axes = [cloud.points[name] for name in ("x", "y", "z") if name in (cloud.dtype.names or ())]
+    return replace(cloud, is_dense=all(np.isfinite(axis).all() for axis in axes))

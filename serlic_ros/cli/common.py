@@ -26,7 +26,7 @@ ExtraModel = Annotated[
 ]
 Device = Annotated[str, Option(help="Where the network runs: auto, cpu or cuda.")]
 Threads = Annotated[
-    int | None, Option(min=1, help="Frames to code at once.", show_default="all cores")
+    int | None, Option(min=1, help="Frames to code at once.", show_default="cores + 1")
 ]
 Force = Annotated[bool, Option("--force", help="Replace an existing output.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]

@@ -97,7 +97,7 @@ def start_workers(threads: int | None = None, scheduler: str | None = None) -> I
             yield workers
         return
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    count = threads or cores or 1
+    count = threads or (cores or 1) + 1  # one more, for the moments in which a thread waits
     with ThreadPoolExecutor(count, "serlic") as executor:
         yield Workers(executor, lambda: count)
 

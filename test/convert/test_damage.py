@@ -132,6 +132,15 @@ def test_damage_in_the_middle_costs_only_its_chunks(tmp_path, noise):
     assert all(row in original for row in rescued)
 
 
+def test_a_ros1_topic_outlives_the_chunk_that_declared_it(tmp_path):
+    bag = write_ros1(tmp_path / "a.bag", MANY, "BZ2", chunk_size=9)
+    original = stored(bag)
+    bag.write_bytes(bag.read_bytes().replace(b"BZh9", b"oops", 1))
+    (damage,), rescued = rescue(bag)
+    assert "chunk" in damage
+    assert rescued == original[1:]
+
+
 @pytest.mark.parametrize("loss", [lambda path: path.write_bytes(b""), lambda path: path.unlink()])
 def test_a_lost_split_costs_no_other(tmp_path, loss):
     bag = write_split(tmp_path / "bag", [drive(), drive(), drive()])

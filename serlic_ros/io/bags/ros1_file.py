@@ -37,15 +37,19 @@ class Ros1File:
             raise ReadError("the bag is encrypted; run `rosbag decrypt` on it first")
 
     def topics(self) -> list[Topic] | None:
+        return list(self._indexed_topics().values()) or None
+
+    def _indexed_topics(self) -> dict[int, Topic]:
         with suppress(*PARSE_ERRORS):
             found = self._walk_from(self._index or self._size)
-            topics = [_topic(*record[:2]) for record in found if "topic" in record[0]]
-            if topics and len(topics) == self._connections:
+            topics = {h.get_uint32("conn"): _topic(h, data) for h, data, _ in found if "topic" in h}
+            if len(topics) == self._connections:
                 return topics
-        return None
+        return {}
 
     def records(self) -> Iterator[Record]:
-        topics: dict[int, Topic] = {}
+        topics = self._indexed_topics()  # so that a damaged chunk takes no topic with it
+        yield from topics.values()
         start, damage = 0, None
         try:
             for outer, content, end in self._walk_from(len(_MAGIC)):
@@ -155,6 +159,8 @@ def _interpret(
 
 def _topic(header: Header, data: bytes) -> Topic:
     fields = Header.read(BytesIO(len(data).to_bytes(4, "little") + data))
+    if b"/" not in fields["type"] or not (fields.get("latching") or b"0").isdigit():
+        raise ValueError("a connection has an invalid type or latching flag")
     return Topic(
         header.get_string("topic"),
         fields.get_string("type"),

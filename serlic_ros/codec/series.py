@@ -15,7 +15,7 @@ from serlic_ros.codec.residuals import new_residuals
 from serlic_ros.codec.tables import estimate_bits, read_residuals, write_residuals
 from serlic_ros.codec.wire import FEW, Reader, Writer, pack
 
-FREE_BITS = 0.05  # a point; nothing else is tried after a rule this good
+_FREE_BITS = 0.05  # a point; nothing else is tried after a rule this good
 _PACKING_BITS = 10.0  # a point; pcodec is tried only where every rule needs more
 _ENTRY_BITS = 8.0  # about what a dictionary's entry costs
 _SPANS, _SPAN = 3, 512
@@ -85,7 +85,7 @@ def plan_series(keys: np.ndarray, dtype: np.dtype, order: Order, may_follow: boo
             bits = estimate_bits(stream).sum() / len(sample)
             if form.bits + bits * count < best.bits:
                 best = replace(form, bits=form.bits + bits * count, rule=rule)
-            if best.bits < FREE_BITS * count:
+            if best.bits < _FREE_BITS * count:
                 return best
     if best.bits > _PACKING_BITS * count:
         packed = replace(packed, bits=8 * len(pack(from_keys(sample, dtype))) * count / len(sample))
@@ -95,7 +95,7 @@ def plan_series(keys: np.ndarray, dtype: np.dtype, order: Order, may_follow: boo
 def _forms(plain: Plan, sample: np.ndarray) -> Iterator[Plan]:
     """The keys as they are, and their ranks if they leave gaps; just the ranks if they are few."""
     count = len(plain.values)
-    is_dense = plain.dtype.kind != "f" and (np.diff(np.unique(sample)) == 1).any()
+    is_dense = plain.dtype.kind != "f" and 1 in np.diff(np.sort(sample))
     limit = min(MAX_ENTRIES, max(count // 3, FEW))
     dictionary = None if is_dense else build_dictionary(plain.values, limit)
     if dictionary:

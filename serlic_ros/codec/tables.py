@@ -110,10 +110,10 @@ def _count(tokens: np.ndarray, counts: np.ndarray) -> None:
 
 @inline
 def _alphabet(counts: np.ndarray) -> int:
-    size = len(counts)
-    while size and not counts[size - 1]:
-        size -= 1
-    return size
+    size = np.int32(0)
+    for token in range(TOKENS):  # without a branch, so that it vectorises
+        size = max(size, np.int32(token + 1 if counts[token] else 0))
+    return int(size)
 
 
 @inline

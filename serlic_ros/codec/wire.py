@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from pcodec import ChunkConfig, standalone
@@ -11,6 +11,7 @@ from pcodec import ChunkConfig, standalone
 from serlic_ros.codec.columns import from_keys, to_keys
 from serlic_ros.errors import FrameError
 
+_MAX_NUMBER_BYTES = 10
 FEW = 24  # up to this many values take fewer bytes one by one than through pcodec
 
 
@@ -21,15 +22,7 @@ class Writer:
         self._pieces: list[bytes | Callable[[], bytes]] = []
 
     def number(self, *values: int) -> None:
-        """Seven bits a byte, lowest first."""
-        piece = bytearray()
-        for value in map(int, values):
-            rest = value
-            while rest > 0x7F:
-                piece.append(rest & 0x7F | 0x80)
-                rest >>= 7
-            piece.append(rest)
-        self._pieces.append(bytes(piece))
+        self.raw(_to_numbers(values))
 
     def signed(self, *values: int) -> None:
         self.number(*(2 * v if v >= 0 else -2 * v - 1 for v in map(int, values)))
@@ -41,8 +34,7 @@ class Writer:
         self._pieces.append(data)
 
     def blob(self, data: bytes) -> None:
-        self.number(len(data))
-        self.raw(data)
+        self.raw(_with_size(data))
 
     def text(self, text: str) -> None:
         self.blob(text.encode(errors="surrogatepass"))
@@ -59,13 +51,23 @@ class Writer:
             self.later(lambda: pack(from_keys(keys, dtype)))
 
     def finish(self) -> bytes:
-        done = Writer()
-        for piece in self._pieces:
-            if callable(piece):
-                done.blob(piece())
-            else:
-                done.raw(piece)
-        return b"".join(piece for piece in done._pieces if not callable(piece))
+        return b"".join(_with_size(piece()) if callable(piece) else piece for piece in self._pieces)
+
+
+def _with_size(data: bytes) -> bytes:
+    return _to_numbers([len(data)]) + data
+
+
+def _to_numbers(values: Iterable[int]) -> bytes:
+    """Seven bits a byte, lowest first."""
+    piece = bytearray()
+    for value in map(int, values):
+        rest = value
+        while rest > 0x7F:
+            piece.append(rest & 0x7F | 0x80)
+            rest >>= 7
+        piece.append(rest)
+    return bytes(piece)
 
 
 def pack(values: np.ndarray) -> bytes:
@@ -93,12 +95,15 @@ class Reader:
         return self._data[self._position - size : self._position]
 
     def number(self, limit: int = (1 << 64) - 1) -> int:
-        value = 0
-        for shift in range(0, 70, 7):
-            byte = self.take(1)[0]
+        value = shift = 0
+        for byte in self._data[self._position : self._position + _MAX_NUMBER_BYTES]:
             value |= (byte & 0x7F) << shift
+            shift += 7
             if byte < 0x80:
                 break
+        else:
+            raise FrameError("the frame is damaged: a number has no end")
+        self._position += shift // 7
         if value > limit:
             raise FrameError(f"the frame is damaged: it holds {value} where the limit is {limit}")
         return value

@@ -61,7 +61,8 @@ def test_frames_wait_for_their_model_within_a_bound(rig, model, monkeypatch, tmp
     impostor = load_model("general").data
     for number, frame in enumerate(frames[:-1]):
         publisher.publish(message(frame, impostor if number == 5 else b""))
-        rig.wait(publisher.wait_for_all_acked)
+        if number == 5:  # or the decoder's subscription might overflow
+            rig.wait(publisher.wait_for_all_acked)
     rig.wait(lambda: "skipped a message" in rig.log())
     publisher.publish(message(frames[-1], model.read_bytes()))
     rig.wait(lambda: decoded[-1].header.stamp == to_message(CLOUDS[-1]).header.stamp)

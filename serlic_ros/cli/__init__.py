@@ -1,5 +1,6 @@
 """The `serlic` command. Each subcommand imports the codec when it runs, to keep `--help` quick."""
 
+import logging
 import signal
 import sys
 import warnings
@@ -52,6 +53,7 @@ def main() -> None:
     # Unwinding removes an unfinished output, as it does after Ctrl-C.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     warnings.showwarning = lambda message, *_args, **_kwargs: note("warning", str(message))
+    logging.disable(logging.ERROR)  # Dask logs tracebacks of failures that get one line below
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="serlic")

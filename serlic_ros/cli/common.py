@@ -5,9 +5,10 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import IntEnum
+from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 
 class Status(IntEnum):
@@ -17,6 +18,7 @@ class Status(IntEnum):
     BROKEN_PROMISE = 4
 
 
+Source = Annotated[Path, Argument(metavar="IN", help="A bag, a scan file or a folder of them.")]
 Precision = Annotated[
     float, Option(help="The grid for x, y and z, in the cloud's units; 0 keeps every byte.")
 ]

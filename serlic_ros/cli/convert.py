@@ -14,6 +14,7 @@ from serlic_ros.cli.common import (
     Json,
     Model,
     Precision,
+    Source,
     Status,
     Threads,
     note,
@@ -25,7 +26,6 @@ from serlic_ros.cli.common import (
 if TYPE_CHECKING:
     from serlic_ros.convert import Report
 
-Source = Annotated[Path, Argument(metavar="IN", help="A bag, a scan file or a folder of them.")]
 Target = Annotated[Path, Argument(metavar="OUT", help="The bag, file or folder to write.")]
 Topics = Annotated[
     list[str] | None, Option("--topic", help="A topic to convert; may repeat.", show_default="all")

@@ -2,12 +2,13 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Argument, Exit
+from typer import Exit
 
 from serlic_ros.cli.common import (
     Json,
+    Source,
     Status,
     note,
     print_json,
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 
 def info(
-    source: Annotated[Path, Argument(metavar="IN", help="A bag, a scan file or a folder of them.")],
+    source: Source,
     as_json: Json = False,
 ) -> None:
     """Show the topics, frames, models, precision and bits by field."""

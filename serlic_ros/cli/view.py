@@ -5,9 +5,9 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, BadParameter, Option
+from typer import BadParameter, Option
 
-from serlic_ros.cli.common import Device, Force, Json, print_json
+from serlic_ros.cli.common import Device, Force, Json, Source, print_json
 from serlic_ros.errors import ReadError
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def view(
-    source: Annotated[Path, Argument(metavar="IN", help="A bag, a scan file or a folder of them.")],
+    source: Source,
     output: Annotated[
         Path | None,
         Option(

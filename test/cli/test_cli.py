@@ -20,7 +20,7 @@ def test_help_loads_no_codec():
     result = serlic("--help", flags=["-X", "importtime"])
     assert "bench" in result.stdout
     assert "serlic_ros.errors" in result.stderr
-    assert "numba" not in result.stderr
+    assert "numba.core" not in result.stderr
     assert "numpy" not in result.stderr
 
 

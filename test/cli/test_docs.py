@@ -1,0 +1,55 @@
+"""The examples of the reference pages."""
+
+import re
+import shlex
+from importlib import import_module
+from importlib.util import find_spec
+
+import pytest
+from typer.main import get_command
+from typer.testing import CliRunner
+
+from samples import ROOT, drive, write_kitti, write_mcap, write_rosbag2
+from serlic_ros.cli import app
+
+
+@pytest.fixture(autouse=True)
+def inputs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for folder in (tmp_path, tmp_path / "archive"):
+        write_kitti(folder / "000001.bin")
+        write_mcap(folder / "drive.mcap", drive())
+        write_rosbag2(folder / "my_bag", drive())
+
+
+def text_of(page):
+    return (ROOT / "docs" / page).read_text()
+
+
+def blocks(page, language):
+    found = re.findall(rf"```{language}\n(.*?)```", text_of(page), re.DOTALL)
+    assert found
+    return found
+
+
+@pytest.mark.parametrize("page", ["cli.md", "recording.md"])
+def test_commands(page):
+    for line in "".join(blocks(page, "console")).splitlines():
+        if "--rerun" in line and not find_spec("rerun"):
+            continue
+        result = CliRunner().invoke(app, shlex.split(line)[2:], catch_exceptions=False)
+        assert result.exit_code == 0, line
+
+
+def test_library():
+    exec("\n".join(blocks("library.md", "python")), {})
+
+
+def test_the_references_leave_nothing_out():
+    for name, command in get_command(app).commands.items():
+        assert f"`{name}`" in text_of("cli.md")
+        options = [o for parameter in command.params for o in parameter.opts if o.startswith("-")]
+        if name not in ("bench", "train"):  # they have pages of their own
+            assert [option for option in options if f"`{option}`" not in text_of("cli.md")] == []
+    for module in ("serlic_ros", "serlic_ros.codec", "serlic_ros.convert"):
+        assert [n for n in import_module(module).__all__ if n not in text_of("library.md")] == []

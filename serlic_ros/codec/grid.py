@@ -80,13 +80,13 @@ def choose_grid(xyz: np.ndarray, dtype: np.dtype, precision: float) -> Grid:
     dropped = (used_bits & -used_bits).bit_length() - 1
     size = float(np.abs(sample).mean())
     float_spacing = size * 2.0 ** (dropped - 52)
-    if precision > max(float_spacing, 64 * size / MAX_UNITS, 1e-30):
-        return Grid(1 / precision, -1)
-    for scale in _DECIMAL_SCALES:
-        on_grid = (np.rint(sample * scale) / scale).astype(dtype) == sample
-        if scale * float_spacing < 0.1 and on_grid.sum() >= 0.99 * len(sample):
-            return Grid(scale, -1)
-    return Grid(_FLOAT_SCALE, dropped)
+    is_rounded = precision > max(float_spacing, 64 * size / MAX_UNITS, 1e-30)
+    for scale in _DECIMAL_SCALES:  # a cloud that was rounded before may lie on a coarser grid
+        if scale * float_spacing < 0.1 and not (is_rounded and scale * precision > 0.99):
+            on_grid = (np.rint(sample * scale) / scale).astype(dtype) == sample
+            if on_grid.sum() >= 0.99 * len(sample):
+                return Grid(scale, -1)
+    return Grid(1 / precision, -1) if is_rounded else Grid(_FLOAT_SCALE, dropped)
 
 
 def quantise(

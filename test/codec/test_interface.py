@@ -35,6 +35,13 @@ def test_a_coarser_precision_gives_fewer_bytes_and_larger_errors():
     assert np.all(np.diff(errors) > 0)
 
 
+def test_a_cloud_in_whole_millimetres_needs_no_precision_of_its_own():
+    points = CLOUD.points.copy()
+    for axis in "xyz":
+        points[axis] = np.rint(points[axis] * 1000)
+    assert len(encode(points)) < 1.01 * len(encode(points, precision=1))
+
+
 def test_coding_a_decoded_cloud_again_changes_nothing():
     once = decode(encode(CLOUD))
     assert decode(encode(once)) == once

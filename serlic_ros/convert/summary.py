@@ -1,6 +1,5 @@
 """What a bag, scan or folder holds, and where its bits go, without decoding it."""
 
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,9 +17,7 @@ from serlic_ros.io.inputs import Input, PackedFile, ScanFile, find_inputs
 from serlic_ros.io.scans import parse_scan
 from serlic_ros.io.scans.packed import SUFFIX, read_packed
 from serlic_ros.model.files import hash_of
-from serlic_ros.model.store import find_model, is_shipped, load_model
-
-_SHIPPED = ("general", "kitti", "nuscenes", "paper-light", "paper-standard")
+from serlic_ros.model.store import find_model, is_shipped, shipped_name
 
 
 @dataclass
@@ -155,8 +152,4 @@ def _model_name(key: str, is_carried: bool) -> str:
         return "missing"
     if not is_shipped(model):
         return "your own, not included but on this machine"
-    for name in _SHIPPED:
-        with suppress(ModelError):
-            if (newest := load_model(name)) and newest.hash == model.hash:
-                return name
-    return "an earlier edition of a shipped model"
+    return shipped_name(model) or "an earlier edition of a shipped model"

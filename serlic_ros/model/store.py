@@ -29,7 +29,7 @@ def load_model(name: ModelName) -> Model | None:
         return None
     if not isinstance(name, str | os.PathLike):
         raise ModelError(f"the model is {name!r}; expected a name or a path")
-    shipped = {file.stem.rpartition("-")[0]: file for file in _shipped_files()}
+    shipped = _newest_editions()
     path = shipped.get(str(name), Path(name).expanduser())
     if not path.is_file():
         raise ModelError(
@@ -44,6 +44,13 @@ def load_model(name: ModelName) -> Model | None:
 
 def is_shipped(model: Model) -> bool:
     return _shipped_with(model.hash) is not None
+
+
+def shipped_name(model: Model) -> str | None:
+    """The name that picks this model for new frames, if any does."""
+    return next(
+        (name for name, file in _newest_editions().items() if _read(file) == model.data), None
+    )
 
 
 def accept_model(data: bytes) -> str:
@@ -99,6 +106,10 @@ def _keep(model: Model) -> None:
 @functools.lru_cache(maxsize=64)
 def _shipped_with(wanted: bytes) -> bytes | None:
     return next((data for data in map(_read, _shipped_files()) if hash_of(data) == wanted), None)
+
+
+def _newest_editions() -> dict[str, Path]:
+    return {file.stem.rpartition("-")[0]: file for file in _shipped_files()}
 
 
 @functools.cache

@@ -2,12 +2,12 @@
 
 import pytest
 from sensor_msgs.msg import PointCloud2
-from serlic_ros.msg import CompressedCloud
 
 from serlic_ros import encode
 from serlic_ros.cloud import as_cloud
 from serlic_ros.model.files import from_bytes, hash_of, to_bytes
 from serlic_ros.model.store import load_model
+from serlic_ros.msg import CompressedCloud
 from serlic_ros.nodes.messages import byte_array, to_message
 from serlic_ros.nodes.model_travel import ModelSender
 from serlic_ros.simulate import scan

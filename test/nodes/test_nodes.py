@@ -7,11 +7,11 @@ import pytest
 from rcl_interfaces.srv import DescribeParameters
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import PointCloud2
-from serlic_ros.msg import CompressedCloud
 
 from serlic_ros import decode, encode
 from serlic_ros.cloud import Header, as_cloud
 from serlic_ros.compare import broken_promises
+from serlic_ros.msg import CompressedCloud
 from serlic_ros.nodes.demo.processes import executable
 from serlic_ros.nodes.messages import byte_array, to_message
 from serlic_ros.simulate import scan

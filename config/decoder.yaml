@@ -8,3 +8,5 @@
     device: auto
     # Frames that may wait for the codec before the oldest is dropped.
     queue_size: 5
+    # Subscribe as best-effort, even to a reliable publisher.
+    best_effort: false

@@ -4,7 +4,11 @@
     precision: 0.001
     # A shipped model, the path of a .safetensors file, or none.
     model: general
+    # Adds a second topic that stays under this many megabits a second. 0 adds none.
+    max_mbps: 0.0
     # Where the network runs: auto, cpu or cuda.
     device: auto
     # Clouds that may wait for the codec before the oldest is dropped.
     queue_size: 5
+    # Subscribe as best-effort, even to a reliable publisher.
+    best_effort: false

@@ -1,25 +1,29 @@
-"""Compress a PointCloud2 topic: ros2 launch serlic_ros encode.launch.py input:=/points"""
+"""Compress PointCloud2 topics: ros2 launch serlic_ros encode.launch.py input:=/points"""
 
 from launch import LaunchDescription
-from launch.substitutions import LaunchConfiguration
 
-from serlic_ros.nodes.launching import argument, codec_node, scoped
+from serlic_ros.nodes.launching import argument, nodes, scoped, topics
+
+
+def remappings(given: dict[str, str]) -> dict[str, list[str]]:
+    outputs = topics(given, "output", "/serlic")
+    return {
+        "points": topics(given),
+        "points/serlic": outputs,
+        "points/serlic_limited": [f"{output}_limited" for output in outputs],
+    }
 
 
 def generate_launch_description() -> LaunchDescription:
-    source, output = LaunchConfiguration("input"), LaunchConfiguration("output")
+    overrides = {"precision": float, "model": str, "max_mbps": float, "device": str}
     return scoped(
         [
-            argument("input", "points", "The PointCloud2 topic to compress"),
-            argument("output", [source, "/serlic"], "The CompressedCloud topic to publish"),
+            argument("input", "points", "The PointCloud2 topic, or several with commas between"),
+            argument("output", "", "The CompressedCloud topics; <input>/serlic if empty"),
             argument("precision", "", "The grid for x, y and z; overrides params_file"),
             argument("model", "", "A model's name or path, or none; overrides params_file"),
+            argument("max_mbps", "", "Adds <output>_limited, at this rate; overrides params_file"),
             argument("device", "", "auto, cpu or cuda; overrides params_file"),
-            argument("namespace", "", "The namespace of the node and of relative topic names"),
-            *codec_node(
-                "encoder",
-                remappings=[("points", source), ("points/serlic", output)],
-                overrides={"precision": float, "model": str, "device": str},
-            ),
+            *nodes("encoder", remappings, overrides),
         ]
     )

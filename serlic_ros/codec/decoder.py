@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,7 +15,7 @@ from serlic_ros.codec.devices import choose_runner
 from serlic_ros.codec.fields import FieldCoder
 from serlic_ros.codec.geometry import Geometry, no_geometry, read_geometry
 from serlic_ros.codec.layout import Layout, read_layout
-from serlic_ros.codec.pipeline import Pipeline, Stage
+from serlic_ros.codec.pipeline import Pipeline, Stage, in_turn
 from serlic_ros.codec.reflectance import ReflectanceDecoder
 from serlic_ros.codec.survey import turn_axes
 from serlic_ros.codec.wire import Reader, require
@@ -56,13 +57,13 @@ class Decoder:
     def __call__(self, data: bytes) -> Cloud:
         return self.assemble(self.run_network(self.read_points(data)))
 
-    def pipeline(self) -> Pipeline:
-        """Two threads, each taking every other frame through all the stages.
+    def pipeline(self, stages: Sequence[Stage] = ()) -> Pipeline:
+        """Two threads, each taking every other frame through all the stages, or through `stages`.
 
         A thread for each stage is slower here: the middle one takes two thirds of the time, and
         needs the GIL so often that the others keep it waiting.
         """
-        return Pipeline([self], _THREADS)
+        return Pipeline([in_turn(stages or self.stages)], _THREADS)
 
     def read_points(self, data: bytes) -> Opened:
         """Check the frame, and decode the order and the coordinates."""

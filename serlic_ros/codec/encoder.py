@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 import numbers
 import zlib
@@ -54,9 +55,7 @@ class Encoder:
         model: ModelName = DEFAULT_MODEL,
         device: str = "auto",
     ) -> None:
-        if not isinstance(precision, numbers.Real) or not 0 <= float(precision) < math.inf:
-            raise CloudError(f"precision is {precision!r}; expected 0 or a positive, finite number")
-        self.precision: float = float(precision)
+        self.precision: float = _checked(precision)
         self.model: Model | None = load_model(model)
         self._runner: Runner = choose_runner(device)
         # The file that must travel with the frames; see `accept_model`.
@@ -65,7 +64,21 @@ class Encoder:
         )
         if self.own_model:
             accept_model(self.own_model)
-        self.stages: tuple[Stage, ...] = (self.build_contexts, self.run_network, self.write_frame)
+
+    @property
+    def stages(self) -> tuple[Stage, ...]:
+        """Only the first depends on `precision` and `model`."""
+        return self.build_contexts, self.run_network, self.write_frame
+
+    def at_precision(self, precision: float) -> Encoder:
+        other = copy.copy(self)
+        other.precision = _checked(precision)
+        return other
+
+    def without_network(self) -> Encoder:
+        other = copy.copy(self)
+        other.model = None
+        return other
 
     def __call__(self, cloud: Any) -> bytes:
         return self.write_frame(self.run_network(self.build_contexts(cloud)))
@@ -109,7 +122,8 @@ class Encoder:
         data = draft.source.data
         if sections and sum(map(len, sections)) < len(data):
             return seal(draft.envelope, sections)
-        envelope = Envelope(draft.envelope.cloud, len(data), checksum(data), self.precision, True)
+        cloud, precision = draft.envelope.cloud, draft.envelope.precision
+        envelope = Envelope(cloud, len(data), checksum(data), precision, is_opaque=True)
         return seal(envelope, [zlib.compress(data, 1)])
 
     def _write_points(
@@ -153,3 +167,10 @@ class Encoder:
         for column, writer in writers.items():
             is_measured = column.name.lower() in REFLECTANCE_FIELDS
             fields.write(writer, column.read(point_bytes), column.dtype, by_kind=is_measured)
+
+
+def _checked(precision: Any) -> float:
+    is_number = isinstance(precision, numbers.Real) and not isinstance(precision, bool)
+    if not is_number or not 0 <= precision < math.inf:
+        raise CloudError(f"precision is {precision!r}; expected 0 or a positive, finite number")
+    return float(precision)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import queue
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -82,6 +83,11 @@ class Pipeline:
                     self._in_flight.get_nowait()
         if source_errors:
             raise source_errors[0]
+
+
+def in_turn(stages: Sequence[Stage]) -> Stage:
+    """The stages as one."""
+    return lambda item: functools.reduce(lambda value, stage: stage(value), stages, item)
 
 
 def _continue(stage: Stage, earlier: Future[Any]) -> Any:

@@ -1,5 +1,6 @@
 """All that differs between compressing and restoring."""
 
+from collections import Counter
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -57,10 +58,14 @@ class Compress:
         if len(twins) == len(names):
             raise NoCloudsError(f"{bag.path}: no clouds are left to compress: {notes[0]}")
         result.warnings += notes
-        return Route(names - {*twins}, compressed_topic, self._message_job)
+        counts = Counter[str]()
 
-    def _message_job(self, message: Message) -> Job:
-        return partial(jobs.encode_message, message.data, message.topic.encoding, self.settings)
+        def job(message: Message) -> Job:
+            counts[message.topic.name] += 1
+            encoding, sequence = message.topic.encoding, counts[message.topic.name]
+            return partial(jobs.encode_message, message.data, encoding, sequence, self.settings)
+
+        return Route(names - {*twins}, compressed_topic, job)
 
     def first_of_topic(self, message: Message) -> Message:
         """Each file decodes alone, so each of its topics starts with the user's own model."""

@@ -36,9 +36,9 @@ class Settings:
     own_model: bytes = field(repr=False)
 
 
-def encode_message(data: bytes, encoding: str, settings: Settings) -> bytes:
+def encode_message(data: bytes, encoding: str, sequence: int, settings: Settings) -> bytes:
     cloud, seq = parse_cloud(data, encoding)
-    message = CompressedCloud(cloud.header, _encode(cloud, settings), seq=seq)
+    message = CompressedCloud(cloud.header, _encode(cloud, settings), sequence=sequence, seq=seq)
     return serialize_compressed(message, encoding)
 
 

@@ -7,24 +7,30 @@ from typing import Any
 
 
 class Backlog:
-    """Holds up to `size` messages; one more pushes out the oldest, which `dropped` counts."""
+    """Holds up to `size` messages; one more pushes out the oldest."""
 
     def __init__(self, size: int) -> None:
-        self.dropped = 0
         self._size = self._room = size
         self._messages: deque[Any] = deque()
         self._changed = Condition()
         self._closed = False
 
-    def put(self, messages: list[Any]) -> None:
-        """Several that come at once get extra room, until the codec has caught up with them."""
+    def __len__(self) -> int:
+        return len(self._messages)
+
+    def put(self, messages: list[Any]) -> int:
+        """Returns how many were pushed out.
+
+        Several that come at once get extra room, until the codec has caught up with them.
+        """
         with self._changed:
             self._room += max(len(messages) - 1, 0)
             self._messages += messages
-            while len(self._messages) > self._room:
+            dropped = max(len(self._messages) - self._room, 0)
+            for _ in range(dropped):
                 self._messages.popleft()
-                self.dropped += 1
             self._changed.notify()
+        return dropped
 
     def close(self) -> None:
         with self._changed:

@@ -1,105 +1,83 @@
-"""What the encoder and the decoder share: subscription -> backlog -> pipeline -> publisher."""
+"""What the encoder and the decoder share: a subscription, its lanes, and their diagnostics."""
 
-from abc import ABC, abstractmethod
-from threading import Thread
+from abc import abstractmethod
 from typing import Any
 
-from rcl_interfaces.msg import IntegerRange, ParameterDescriptor
-from rclpy.node import Node
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 
-from serlic_ros.codec import Pipeline
-from serlic_ros.nodes.backlog import Backlog
+from serlic_ros.nodes.base import BaseNode
+from serlic_ros.nodes.lane import Lane
 from serlic_ros.nodes.subscription import DEPTH, MatchedSubscription
 
+_REPORT_SECONDS = 1.0
 
-class CodecNode(Node, ABC):
-    """Runs each message of `source` through the codec's stages, and publishes it on `sink`."""
 
+class CodecNode(BaseNode):
     source: tuple[type, str]  # message type and topic
-    sink: tuple[type, str]
+    cure: str  # for messages that do not arrive
 
     @abstractmethod
-    def load_codec(self) -> Pipeline:
-        """Read the parameters, compile the kernels, and return the pipeline."""
+    def open_lanes(self, device: str, queue_size: int) -> list[Lane]:
+        """Read the other parameters, and load the kernels."""
 
     @abstractmethod
-    def unwrap(self, message: Any) -> Any:
-        """The first stage's input."""
+    def receive(self, message: Any) -> None:
+        """Offer it to the lanes."""
 
     @abstractmethod
-    def wrap(self, result: Any, header: Any) -> Any:
-        """The message for the last stage's result."""
-
-    def admit(self, message: Any) -> list[Any]:
-        """The messages to code, now that this one has come."""
-        return [message]
-
-    def leftovers(self) -> list[Any]:
-        """The messages that `admit` still holds when the node stops."""
-        return []
-
-    def device(self) -> str:
-        return str(self.setting("device", "auto", "Where the network runs: auto, cpu or cuda"))
-
-    def setting(self, name: str, default: Any, description: str, **constraints: Any) -> Any:
-        """Declare a parameter that is read once, and return its value."""
-        descriptor = ParameterDescriptor(description=description, read_only=True, **constraints)
-        return self.declare_parameter(name, default, descriptor).value
+    def lost(self) -> int:
+        """How many messages are known not to have arrived."""
 
     def start(self) -> None:
-        """Subscribe only once the kernels are loaded, so that no frame waits for the compiler."""
-        queue_size = self.setting(
-            "queue_size",
-            5,
-            "Messages that may wait for the codec before the oldest is dropped",
-            integer_range=[IntegerRange(from_value=1, to_value=1000, step=1)],
+        device = self.setting("device", "auto", "Where the network runs: auto, cpu or cuda")
+        queue_size = self.count_setting(
+            "queue_size", 5, "Messages that may wait for the codec before the oldest is dropped", 1
+        )
+        best_effort = self.setting(
+            "best_effort", False, "Subscribe as best-effort, even to a reliable publisher"
         )
         self.get_logger().info("loading the kernels; the first start compiles them")
-        self._pipeline = self.load_codec()
-        self._backlog = Backlog(queue_size)
-        self._published = self._failed = 0
-        self.output = self.create_publisher(*self.sink, DEPTH)
-        self._threads = [Thread(target=job, daemon=True) for job in (self._feed, self._drain)]
-        for thread in self._threads:
-            thread.start()
-        subscription = MatchedSubscription(self, *self.source, self._receive)
-        self.get_logger().info(f"ready: {subscription.topic} -> {self.output.topic_name}")
+        self.lanes = self.open_lanes(device, queue_size)
+        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", DEPTH)
+        self.create_timer(_REPORT_SECONDS, self._report)
+        self.input = MatchedSubscription(self, *self.source, self.receive, best_effort)
+        outputs = ", ".join(lane.publisher.topic_name for lane in self.lanes)
+        self.get_logger().info(f"ready: {self.input.topic} -> {outputs}")
 
     def is_working(self) -> bool:
-        return all(thread.is_alive() for thread in self._threads)
+        return all(lane.is_working() for lane in self.lanes)
 
     def finish(self) -> None:
-        """Publish the frames in flight, and log the totals."""
-        self._backlog.put(self.leftovers())
-        self._backlog.close()
-        for thread in self._threads:
-            thread.join()
-        self.get_logger().info(
-            f"published {self._published}, dropped {self._backlog.dropped}, failed {self._failed}"
-        )
+        self._count_losses()
+        for lane in self.lanes:
+            lane.finish()
 
-    def _receive(self, message: Any) -> None:
-        dropped = self._backlog.dropped
-        self._backlog.put(self.admit(message))
-        if self._backlog.dropped > dropped:
+    def _count_losses(self) -> None:
+        meter = self.lanes[0].meter
+        if more := self.lost() - meter.counts["lost"]:
+            meter.count("lost", more)
             self.get_logger().warning(
-                f"messages arrive faster than they are coded; {self._backlog.dropped} dropped",
-                throttle_duration_sec=5.0,
+                f"{self.lost()} messages on {self.input.topic} did not arrive. {self.cure}",
+                throttle_duration_sec=10.0,
             )
 
-    def _feed(self) -> None:
-        for message in self._backlog:
-            self._pipeline.put(self.unwrap(message), message.header)
-        self._pipeline.close()
+    def _report(self) -> None:
+        self._count_losses()
+        if self.input.is_silent:
+            self.get_logger().warning(
+                f"{self.input.topic} has a publisher, but nothing arrives. {self.cure}",
+                throttle_duration_sec=60.0,
+            )
+        report = DiagnosticArray(status=[self._status(lane) for lane in self.lanes])
+        report.header.stamp = self.get_clock().now().to_msg()
+        self._diagnostics.publish(report)
 
-    def _drain(self) -> None:
-        for outcome in self._pipeline:
-            if outcome.error is None:
-                self.output.publish(self.wrap(outcome.value, outcome.tag))
-                self._published += 1
-            else:
-                self._failed += 1
-                self.get_logger().error(
-                    f"skipped a message ({self._failed} so far): {outcome.error}",
-                    throttle_duration_sec=1.0,
-                )
+    def _status(self, lane: Lane) -> DiagnosticStatus:
+        name = f"{self.get_fully_qualified_name()}: {lane.publisher.topic_name}"
+        status = lane.meter.status(name, "coding" if lane.is_wanted() else "idle: no subscriber")
+        status.hardware_id = self.input.topic
+        if not self.count_publishers(self.input.topic):
+            status.level, status.message = DiagnosticStatus.WARN, "the input has no publisher"
+        elif self.input.is_silent:
+            status.level, status.message = DiagnosticStatus.WARN, "nothing arrives"
+        return status

@@ -1,53 +1,72 @@
 """The encoder node: PointCloud2 in, CompressedCloud out."""
 
+import math
 from typing import Any
 
+from rcl_interfaces.msg import SetParametersResult
+from rclpy.parameter import Parameter
 from sensor_msgs.msg import PointCloud2
 
-from serlic_ros.codec import Encoder, Pipeline, warmup
-from serlic_ros.msg import CompressedCloud
+from serlic_ros.codec import Encoder, warmup
+from serlic_ros.errors import SerlicError
 from serlic_ros.nodes.codec_node import CodecNode
+from serlic_ros.nodes.encoding import EncodingLane, LimitedLane
+from serlic_ros.nodes.lane import Lane
 from serlic_ros.nodes.lifetime import run
-from serlic_ros.nodes.messages import byte_array
-from serlic_ros.nodes.model_travel import ModelSender
+from serlic_ros.nodes.subscription import SOCKET_CURE
 
 
 class EncoderNode(CodecNode):
     source = (PointCloud2, "points")
-    sink = (CompressedCloud, "points/serlic")
+    cure = SOCKET_CURE
+    reads_driver = feeds_link = True
 
-    def load_codec(self) -> Pipeline:
+    def open_lanes(self, device: str, queue_size: int) -> list[Lane]:
         precision = self.setting(
             "precision",
             0.001,
             "The grid for x, y and z, in the cloud's units; 0 keeps every byte",
             dynamic_typing=True,  # so that 0 works as well as 0.0
+            read_only=False,
         )
         model = self.setting(
             "model", "general", "A shipped model, the path of a .safetensors file, or none"
         )
-        device = self.device()
-        encoder = Encoder(precision, model, device)
+        max_mbps = self.setting(
+            "max_mbps",
+            0.0,
+            "Adds a second topic that stays under this many megabits a second; 0 adds none",
+            dynamic_typing=True,
+        )
+        if type(max_mbps) not in (int, float) or not 0 <= max_mbps < math.inf:
+            raise SerlicError(f"max_mbps is {max_mbps!r}; expected 0 or a positive, finite number")
+        self._encoder = Encoder(precision, model, device)
         warmup(model, device)
-        self._sender = ModelSender(encoder.own_model) if encoder.own_model else None
         self.get_logger().info(f"precision {precision:g}, model {model}")
-        return encoder.pipeline()
+        self.add_on_set_parameters_callback(self._check_precision)
+        lanes: list[Lane] = [EncodingLane(self, self._current, "points/serlic", queue_size)]
+        if max_mbps:
+            lanes.append(LimitedLane(self, self._current, "points/serlic_limited", max_mbps))
+        return lanes
 
-    def unwrap(self, message: PointCloud2) -> PointCloud2:
-        return message
+    def receive(self, message: PointCloud2) -> None:
+        for lane in self.lanes:
+            lane.offer([message])
 
-    def wrap(self, result: bytes, header: Any) -> CompressedCloud:
-        message = CompressedCloud(header=header)
-        message.data = byte_array(result)
-        if self._sender:
-            message.model = byte_array(self._sender.attachment(len(result), self._subscribers()))
-        return message
+    def lost(self) -> int:
+        return self.input.lost
 
-    def _subscribers(self) -> set[Any]:
-        """The graph tells one subscriber from the next; the count, when it can be reached."""
-        known = self.get_subscriptions_info_by_topic(self.output.topic_name)
-        matched = range(self.output.get_subscription_count())
-        return {*matched, *(tuple(info.endpoint_gid) for info in known)}
+    def _current(self) -> Encoder:
+        return self._encoder.at_precision(self.get_parameter("precision").value)
+
+    def _check_precision(self, parameters: list[Parameter]) -> Any:
+        try:
+            for parameter in parameters:
+                if parameter.name == "precision":
+                    self._encoder.at_precision(parameter.value)
+        except SerlicError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
 
 
 def main() -> int:

@@ -1,5 +1,7 @@
-"""What the two launch files share. `ros2 launch` may run outside the venv: import no codec here."""
+"""What the launch files share. `ros2 launch` may run outside the venv: import no codec here."""
 
+import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +22,23 @@ def argument(name: str, default: Any, description: str) -> DeclareLaunchArgument
     return DeclareLaunchArgument(name, default_value=default, description=description)
 
 
-def codec_node(executable: str, remappings: list[Any], overrides: dict[str, type]) -> list[Action]:
-    """The actions that start a node, with a `params_file` argument, in `namespace`.
+def topics(given: dict[str, str], name: str = "input", suffix: str = "") -> list[str]:
+    """One topic for each in `input`: those listed in the argument `name`, or input + `suffix`."""
+    inputs, listed = (given[key].replace(",", " ").split() for key in ("input", name))
+    if not inputs or len(listed) not in (0, len(inputs)):
+        raise SerlicError(f"{name} lists {len(listed)} topics, and input {len(inputs)}")
+    return listed or [source + suffix for source in inputs]
 
-    `overrides` names the launch arguments that, when given, replace the file's parameters.
+
+def nodes(
+    executable: str,
+    remappings: Callable[[dict[str, str]], dict[str, list[str]]],
+    overrides: dict[str, Callable[[str], Any]],
+) -> list[Action]:
+    """The actions that start a node for each topic in `input`, in `namespace`.
+
+    `remappings` takes the launch arguments, and gives the `topics` for each of the node's own.
+    `overrides` names the launch arguments that, when given, replace `params_file`'s parameters.
     """
 
     def start(context: LaunchContext) -> list[Node]:
@@ -32,18 +47,22 @@ def codec_node(executable: str, remappings: list[Any], overrides: dict[str, type
         if not Path(given["params_file"]).is_file():
             raise SerlicError(f"params_file: no such file: {given['params_file']}")
         values = {name: kind(given[name]) for name, kind in overrides.items() if given[name]}
-        node = Node(
-            package="serlic_ros",
-            executable=executable,
-            name=f"serlic_{executable}",
-            namespace=given["namespace"] or None,
-            parameters=[given["params_file"], values],
-            remappings=remappings,
-            output="screen",
-        )
-        return [node]
+        inputs, mapped = topics(given), remappings(given)
+        return [
+            Node(
+                package="serlic_ros",
+                executable=executable,
+                name=f"serlic_{executable}" + re.sub(r"\W+", "_", f"/{source}") * (len(inputs) > 1),
+                namespace=given["namespace"] or None,
+                parameters=[given["params_file"], values],
+                remappings=[(own, names[index]) for own, names in mapped.items()],
+                output="screen",
+            )
+            for index, source in enumerate(inputs)
+        ]
 
     return [
+        argument("namespace", "", "The namespace of the node and of relative topic names"),
         argument("params_file", config_file(f"{executable}.yaml"), "A YAML file of parameters"),
         OpaqueFunction(function=start),
     ]

@@ -1,4 +1,4 @@
-"""A codec node's process, from start to exit status."""
+"""A node's process, from start to exit status."""
 
 import gc
 import signal
@@ -10,13 +10,13 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from serlic_ros.errors import SerlicError
-from serlic_ros.nodes.codec_node import CodecNode
-from serlic_ros.nodes.config import use_large_message_profile
+from serlic_ros.nodes.base import BaseNode
+from serlic_ros.nodes.dds import tuned
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
-def run(kind: type[CodecNode], name: str) -> int:
+def run(kind: type[BaseNode], name: str) -> int:
     """Run a node until Ctrl-C or SIGTERM, and return the exit status."""
     ready, stop = Event(), Event()
 
@@ -26,10 +26,10 @@ def run(kind: type[CodecNode], name: str) -> int:
         if not ready.is_set() and not repeated:
             raise KeyboardInterrupt  # do not sit out the compiler
 
-    use_large_message_profile()
-    # rclpy's own handlers would end the context while frames are still to be published.
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    node = kind(name)
+    with tuned(kind.reads_driver, kind.feeds_link):
+        # rclpy's own handlers would end the context while frames are still to be published.
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        node = kind(name)
     try:
         for number in STOP_SIGNALS:
             signal.signal(number, on_signal)
@@ -49,7 +49,7 @@ def run(kind: type[CodecNode], name: str) -> int:
     return 0
 
 
-def _spin(node: CodecNode, stop: Event) -> None:
+def _spin(node: BaseNode, stop: Event) -> None:
     gc.freeze()  # or each full collection walks Numba's objects, and delays a frame
     executor = SingleThreadedExecutor()
     executor.add_node(node)

@@ -16,7 +16,7 @@ from serlic_ros.io.bags.records import Topic
 CLOUD = "sensor_msgs/msg/PointCloud2"
 COMPRESSED = "serlic_ros/msg/CompressedCloud"
 # The fields of msg/CompressedCloud.msg, which only colcon installs. A test keeps them the same.
-COMPRESSED_FIELDS = "std_msgs/Header header\nuint8[] data\nuint8[] model\n"
+COMPRESSED_FIELDS = "std_msgs/Header header\nuint64 sequence\nuint8[] data\nuint8[] model\n"
 _STORES = {"cdr": Stores.ROS2_JAZZY, "ros1": Stores.ROS1_NOETIC}
 _HASHES = ("topic_type_hash", "type_description_hash")
 
@@ -26,6 +26,7 @@ class CompressedCloud:
     header: Header
     data: bytes
     model: bytes = b""
+    sequence: int = 0
     seq: int = 0  # part of a ROS 1 header
 
 
@@ -63,7 +64,8 @@ def parse_compressed(data: bytes, encoding: str) -> CompressedCloud:
     message = _deserialize(data, encoding, COMPRESSED, FrameError)
     stamp, seq = message.header.stamp, getattr(message.header, "seq", 0)
     header = Header(Time(stamp.sec, stamp.nanosec), message.header.frame_id)
-    return CompressedCloud(header, message.data.tobytes(), message.model.tobytes(), seq)
+    frame, model = message.data.tobytes(), message.model.tobytes()
+    return CompressedCloud(header, frame, model, message.sequence, seq)
 
 
 def serialize_cloud(cloud: Cloud, encoding: str, seq: int = 0) -> bytes:

@@ -16,7 +16,8 @@ import rclpy
 from ament_index_python.packages import get_package_prefix
 from rclpy.signals import SignalHandlerOptions
 
-from serlic_ros.nodes.config import config_file, use_large_message_profile
+from serlic_ros.nodes.config import config_file
+from serlic_ros.nodes.dds import tuned
 
 STOP_SECONDS = 30
 
@@ -30,11 +31,13 @@ def local_ros() -> Iterator[None]:
     os.environ["ROS_DOMAIN_ID"] = str(50 + os.getpid() % 50)
     for name in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER"):
         os.environ.pop(name, None)
-    use_large_message_profile()
-    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+    with tuned():
+        rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+        first = rclpy.create_node(f"serlic_{os.getpid()}")  # later ones share its participant
     try:
         yield
     finally:
+        first.destroy_node()
         rclpy.shutdown()
 
 

@@ -2,6 +2,8 @@
 # make test    run every test: ARGS= goes to pytest
 # make lint    ruff and mypy
 # make bench   compare with other codecs: INPUT= TOPIC= MODEL= PRECISION= ARGS=
+# make soak    the demo for 30 minutes
+# make links   the nodes over lossy and slow links, as root: INPUT= ARGS= goes to tools/links.py
 # make install-check   install a wheel, and the last commit, in fresh venvs and compress a bag
 # make scale   memory on a generated bag of 5 GB, and the frame rate: ARGS= goes to tools/scale.py
 #
@@ -39,7 +41,7 @@ OPTIONS := $(call option,topic,TOPIC) $(call option,precision,PRECISION)
 # bash leaves a quoted ~ as it is.
 override INPUT := $(if $(filter ~/%,$(firstword $(INPUT))),$(subst ~/,$(HOME)/,$(INPUT)),$(INPUT))
 
-.PHONY: demo test test-setup lint bench install-check scale
+.PHONY: demo soak links test test-setup lint bench install-check scale
 .NOTPARALLEL:
 
 demo: $(WORKSPACE)/.built
@@ -47,6 +49,12 @@ demo: $(WORKSPACE)/.built
 	@$(IN_ROS) $(WORKSPACE)/install/serlic_ros/lib/serlic_ros/demo $(OPTIONS) \
 	  $(call option,input,INPUT) $(call option,model,MODEL) \
 	  $(call option,rate,RATE) $(call option,seconds,SECONDS)
+
+soak: SECONDS ?= 1800
+soak: demo
+
+links: $(WORKSPACE)/.built
+	@$(IN_ROS) serlic warmup && python tools/links.py $(call option,input,INPUT) $(ARGS)
 
 test: test-setup
 	$(IN_ROS) SERLIC_REQUIRE_ROS=1 PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest $(ARGS)

@@ -1,11 +1,12 @@
 """Keeps a topic under a bit rate: by a coarser grid, and by leaving frames out if that fails."""
 
+import math
 from threading import Lock
 
 _FINEST, _COARSEST = 0.001, 0.256  # grids, in the cloud's units
 _ON_THE_WIRE = 1.1  # bytes for each of a frame's, with the headers of RTPS, UDP, IP and Ethernet
 _FILL = 0.95  # of the limit, so that a larger frame now and then costs no other its place
-_USUAL_GAIN, _MOST_GAIN = 1.2, 2.0  # in size, from halving the grid
+_USUAL_GAIN, _LARGE_GAIN = 1.2, 1.3  # in size, from halving the grid
 _BURST_SECONDS = 0.5
 
 
@@ -39,12 +40,15 @@ class Budget:
         with self._lock:
             self._credit -= size + extra
             (last_grid, last_size), self._last = self._last, (grid, size)
-            if last_grid < grid:
-                self._gains[grid] = min(max(last_size / size, 1), _MOST_GAIN)
-            if not self._period:
-                return
+            if grid == max(2 * last_grid, _FINEST):
+                self._gains[grid] = max(last_size / size, 1)
             allowed = _FILL * self._bytes_a_second * self._period
+            if not allowed:
+                return
             if size > allowed:
-                self._grid = max(2 * grid, _FINEST) if 2 * grid <= _COARSEST else grid
+                self._grid = grid
+                for _ in range(max(int(math.log(size / allowed, _LARGE_GAIN)), 1)):
+                    if 2 * self._grid <= _COARSEST:
+                        self._grid = max(2 * self._grid, _FINEST)
             elif size * self._gains.get(grid, _USUAL_GAIN) < _FILL * allowed:
                 self._grid = grid / 2 if grid / 2 >= _FINEST else 0.0

@@ -21,10 +21,12 @@ _RECEIVE_BY_UDP = """
 <defaultUnicastLocatorList><locator><udpv4/></locator></defaultUnicastLocatorList>
 """
 # One lost packet takes a whole 64 KB datagram with it, and the default heartbeat asks what is
-# missing only every 3 s. So we send datagrams of one packet, and ask every 20 ms.
+# missing only every 3 s. So we send datagrams of one packet, and ask every 50 ms. A heartbeat
+# in the middle of a frame would have the rest of it sent twice, and so choke a slow link.
 _SEND_OVER_LINK = """
 <data_writer profile_name="serlic_writer" is_default_profile="true">
-  <times><{heartbeat}><sec>0</sec><nanosec>20000000</nanosec></{heartbeat}></times>
+  <qos><disable_heartbeat_piggyback>true</disable_heartbeat_piggyback></qos>
+  <times><{heartbeat}><sec>0</sec><nanosec>50000000</nanosec></{heartbeat}></times>
   <propertiesPolicy><properties><property>
     <name>fastdds.max_message_size</name><value>1400</value>
   </property></properties></propertiesPolicy>

@@ -12,6 +12,7 @@ from rclpy.signals import SignalHandlerOptions
 from serlic_ros.errors import SerlicError
 from serlic_ros.nodes.base import BaseNode
 from serlic_ros.nodes.dds import tuned
+from serlic_ros.nodes.subscription import DEPTH
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
@@ -57,4 +58,6 @@ def _spin(node: BaseNode, stop: Event) -> None:
         executor.spin_once(timeout_sec=0.1)
         if not node.is_working():
             raise SerlicError("a worker thread has died")
+    for _ in range(DEPTH):  # what has arrived is in flight too
+        executor.spin_once(timeout_sec=0)
     node.finish()

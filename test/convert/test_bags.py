@@ -106,7 +106,8 @@ def test_the_messages_are_those_of_the_encoder_node(tmp_path, name):
     compress(KINDS[name](tmp_path / name, drive()), small := tmp_path / f"small_{name}")
     rows = [row for row in stored(small) if row[1] == COMPRESSED]
     assert [row[-1] for row in rows] == [
-        samples.serialize((cloud, encode(cloud), b""), encoding)[1] for cloud in CLOUDS
+        samples.serialize((cloud, encode(cloud), b""), encoding, sequence)[1]
+        for sequence, cloud in enumerate(CLOUDS, 1)
     ]
     types = typestore(encoding)
     assert rows[0][2] in (types.hash_rihs01(COMPRESSED), types.generate_msgdef(COMPRESSED)[1], "")

@@ -44,6 +44,23 @@ def test_the_launch_files(rig, tmp_path):
     assert "precision 0, model none" in rig.log()
 
 
+def test_one_launch_file_serves_several_sensors(rig):
+    pytest.importorskip("ros2launch", reason=FULL_ROS)
+    launch = ["ros2", "launch", "--noninteractive", "serlic_ros"]
+    shared = ["input:=front/points,rear/points", f"namespace:={rig.namespace}"]
+    rig.run([*launch, "encode.launch.py", *shared, "max_mbps:=50"])
+    limited = "compressed:=front/points/serlic,rear/points/serlic_limited"
+    rig.run([*launch, "decode.launch.py", *shared, limited])
+    for side, cloud in {"front": CLOUD, "rear": scan(lines=8, columns=64)}.items():
+        received = rig.listen(PointCloud2, f"{side}/points/decoded")
+        publisher = rig.node.create_publisher(PointCloud2, f"{side}/points", 10)
+        rig.repeat(publisher, to_message(cloud), until=lambda received=received: received)
+        assert broken_promises(cloud, received[0], precision=0.001) == []
+    assert {"serlic_encoder_front_points", "serlic_decoder_rear_points"} <= {
+        *rig.node.get_node_names()
+    }
+
+
 def test_one_launch_file_includes_both(rig, tmp_path):
     pytest.importorskip("ros2launch", reason=FULL_ROS)
     folder = "$(find-pkg-share serlic_ros)/launch"

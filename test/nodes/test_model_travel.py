@@ -8,9 +8,10 @@ from serlic_ros.cloud import as_cloud
 from serlic_ros.model.files import from_bytes, hash_of, to_bytes
 from serlic_ros.model.store import load_model
 from serlic_ros.msg import CompressedCloud
-from serlic_ros.nodes.messages import byte_array, to_message
+from serlic_ros.nodes.messages import to_message
 from serlic_ros.nodes.model_travel import ModelSender
 from serlic_ros.simulate import scan
+from traffic import compressed
 
 CLOUDS = [scan(frame=frame, lines=16, columns=128) for frame in range(12)]
 
@@ -29,10 +30,6 @@ def start_stranger(rig, monkeypatch, folder, **parameters):
     with monkeypatch.context() as patch:
         patch.setenv("SERLIC_MODEL_DIR", str(folder))
         return rig.start("decoder", **parameters)
-
-
-def message(frame, model=b""):
-    return CompressedCloud(data=byte_array(frame), model=byte_array(model))
 
 
 def test_a_decoder_that_joins_late_gets_the_model(rig, model, monkeypatch, tmp_path):
@@ -55,16 +52,16 @@ def test_frames_wait_for_their_model_within_a_bound(rig, model, monkeypatch, tmp
     decoded = rig.listen(PointCloud2, "points/decoded")
     publisher = rig.node.create_publisher(CompressedCloud, "points/serlic", 100)
     probe = scan(lines=2, columns=20)
-    rig.repeat(publisher, message(encode(probe)), until=lambda: decoded)
+    rig.repeat(publisher, compressed(encode(probe)), until=lambda: decoded)
 
     frames = [encode(cloud, 0, model) for cloud in CLOUDS]
     impostor = load_model("general").data
     for number, frame in enumerate(frames[:-1]):
-        publisher.publish(message(frame, impostor if number == 5 else b""))
+        publisher.publish(compressed(frame, impostor if number == 5 else b""))
         if number == 5:  # or the decoder's subscription might overflow
             rig.wait(publisher.wait_for_all_acked)
     rig.wait(lambda: "skipped a message" in rig.log())
-    publisher.publish(message(frames[-1], model.read_bytes()))
+    publisher.publish(compressed(frames[-1], model.read_bytes()))
     rig.wait(lambda: decoded[-1].header.stamp == to_message(CLOUDS[-1]).header.stamp)
     assert [as_cloud(cloud) for cloud in decoded if cloud.width != probe.width] == CLOUDS[2:]
     assert decoder.stop() == 0

@@ -9,31 +9,13 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import PointCloud2
 
 from serlic_ros import decode, encode
-from serlic_ros.cloud import Header, as_cloud
+from serlic_ros.cloud import as_cloud
 from serlic_ros.compare import broken_promises
 from serlic_ros.msg import CompressedCloud
 from serlic_ros.nodes.demo.processes import executable
-from serlic_ros.nodes.messages import byte_array, to_message
+from serlic_ros.nodes.messages import to_message
 from serlic_ros.simulate import scan
-
-SMALL = scan(lines=16, columns=128)
-PROBE = replace(SMALL, header=Header(frame_id="probe"))
-
-
-def without_probes(messages):
-    return [message for message in messages if message.header.frame_id != "probe"]
-
-
-def connected(rig, kind, topic, qos=10):
-    """A publisher of clouds, and what arrives on `topic`, once the way between them is open."""
-    received = rig.listen(kind, topic)
-    publisher = rig.node.create_publisher(PointCloud2, "points", qos)
-    rig.repeat(publisher, to_message(PROBE), until=lambda: received)
-    return publisher, received
-
-
-def compressed(data):
-    return CompressedCloud(data=byte_array(data))
+from traffic import PROBE, SMALL, compressed, connected, without_probes
 
 
 @pytest.mark.parametrize("qos", [10, qos_profile_sensor_data], ids=["reliable", "best_effort"])
@@ -99,26 +81,6 @@ def test_the_decoder_survives_bad_payloads(rig):
     assert "failed 3" in rig.log()
 
 
-def test_an_overloaded_encoder_drops_old_clouds_and_counts_them(rig):
-    encoder = rig.start("encoder", queue_size=1)
-    publisher, received = connected(rig, CompressedCloud, "points/serlic")
-    message = to_message(scan())
-
-    def flood():
-        for _ in range(5):
-            message.header.stamp.sec += 1
-            publisher.publish(message)
-        return "faster than they are coded" in rig.log()
-
-    rig.wait(flood)
-    rig.wait(lambda: received[-1].header.stamp.sec == message.header.stamp.sec)
-    stamps = [frame.header.stamp.sec for frame in without_probes(received)]
-    assert stamps == sorted(set(stamps))
-    assert encoder.stop() == 0
-    dropped = int(re.findall(r"published \d+, dropped (\d+)", rig.log())[0])
-    assert 0 < dropped <= message.header.stamp.sec - len(stamps)
-
-
 @pytest.mark.parametrize(("name", "stop"), [("encoder", "SIGTERM"), ("decoder", "SIGINT")])
 def test_parameters_are_described_and_a_signal_ends_the_node_cleanly(rig, name, stop):
     process = rig.start(name)
@@ -139,6 +101,7 @@ def test_parameters_are_described_and_a_signal_ends_the_node_cleanly(rig, name, 
         ("encoder", "precision:=-1.0", "precision"),
         ("encoder", "precision:=fine", "precision"),
         ("encoder", "model:=absent", "absent"),
+        ("encoder", "max_mbps:=-1", "max_mbps"),
         ("encoder", "queue_size:=0", "queue_size"),
         ("decoder", "model:=absent.safetensors", "absent.safetensors"),
     ],

@@ -45,7 +45,7 @@ def typestore(encoding="cdr"):
     return types
 
 
-def serialize(content, encoding="cdr"):
+def serialize(content, encoding="cdr", sequence=0):
     """The type and the bytes of a text, a cloud, or a (cloud, frame, model)."""
     types = typestore(encoding).types
     if isinstance(content, str):
@@ -58,7 +58,8 @@ def serialize(content, encoding="cdr"):
             **({"seq": 7} if encoding == "ros1" else {}),
         )
         if isinstance(content, tuple):
-            message = types[COMPRESSED](header, *(np.frombuffer(b, np.uint8) for b in content[1:]))
+            arrays = (np.frombuffer(part, np.uint8) for part in content[1:])
+            message = types[COMPRESSED](header, sequence, *arrays)
         else:
             fields = [types["sensor_msgs/msg/PointField"](**vars(field)) for field in cloud.fields]
             data = np.frombuffer(cloud.data, np.uint8)

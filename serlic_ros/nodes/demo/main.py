@@ -64,13 +64,21 @@ def _demo(options: argparse.Namespace) -> int:
             nodes[name] = stack.enter_context(NodeProcess(command))
             _await_ready(player, name, nodes[name])
         player.connect()
+        memory: list[dict[str, float]] = []
+        player.create_timer(
+            options.seconds / 10,
+            lambda: memory.append({k: v.megabytes() for k, v in nodes.items() if v.status is None}),
+        )
         player.play(frames, options.rate)
         node_rows = {}
         for name, node in nodes.items():
             if node.status is not None:
                 raise SerlicError(f"the {name} ended early, with status {node.status}")
-            peak = node.peak_megabytes()
-            node_rows[name] = f"ready in {node.ready_after:.1f} s, peak memory {peak:.0f} MB"
+            trace = " ".join(f"{sample[name]:.0f}" for sample in memory[:10])
+            node_rows[name] = (
+                f"ready in {node.ready_after:.1f} s; peak memory {node.megabytes('VmHWM'):.0f} MB, "
+                f"and by tenths of the run {trace}"
+            )
         problems = [f"the {name} did not stop cleanly" for name in nodes if nodes[name].stop()]
 
     if len(player.arrivals) * len(player.sizes) == 0:

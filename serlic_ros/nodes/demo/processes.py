@@ -64,9 +64,10 @@ class NodeProcess:
         """The exit status, or None until it has ended and its log is complete."""
         return None if self._relay.is_alive() else self._process.wait()
 
-    def peak_megabytes(self) -> float:
+    def megabytes(self, entry: str = "VmRSS") -> float:
+        """Its resident memory, or with "VmHWM" the peak of that."""
         status = Path(f"/proc/{self._process.pid}/status").read_text()
-        return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) * 1024 / 1e6
+        return int(re.findall(rf"{entry}:\s*(\d+)", status)[0]) * 1024 / 1e6
 
     def stop(self, number: int = signal.SIGINT) -> int:
         self._process.send_signal(number)
@@ -86,10 +87,14 @@ class NodeProcess:
                     self.ready_after = time.monotonic() - self._start
 
 
-def node_command(name: str, namespace: str, **parameters: Any) -> list[str]:
+def node_command(
+    name: str, namespace: str, remap: dict[str, str] | None = None, **parameters: Any
+) -> list[str]:
     """The command for `encoder` or `decoder`, with its file in config/ and then `parameters`."""
     command = [executable(name), "--ros-args", "-r", f"__ns:={namespace}"]
     command += ["--params-file", config_file(f"{name}.yaml")]
+    for own, topic in (remap or {}).items():
+        command += ["-r", f"{own}:={topic}"]
     for key, value in parameters.items():
         command += ["-p", f"{key}:={value!r}"]
     return command

@@ -1,0 +1,73 @@
+"""Programs with no profile of ours, and links that lose packets. `make links` gives the figures."""
+
+import os
+import time
+from pathlib import Path
+
+import pytest
+
+from network import Host, Link, is_permitted, wait, wrong_clouds
+from serlic_ros.nodes.dds import PROFILE_VARIABLES, profile_variable, tuned
+
+
+@pytest.fixture
+def hosts(ros):
+    if not is_permitted():
+        pytest.skip("making network namespaces needs root and iproute2")
+    with Host() as robot, Host() as base, Link(robot, base) as link:
+        yield robot, base, link
+
+
+def hears_more(listener, count):
+    start = time.time()
+    wait(lambda: len(listener.messages(start)) >= count)
+
+
+def test_a_bad_link_gives_no_wrong_cloud_and_never_starves_the_recorder(hosts):
+    robot, base, link = hosts
+    driver = robot.actor("driver", "best_effort")
+    recorder, viewer = (
+        robot.actor("listener", "points/serlic"),
+        base.actor("listener", "points/decoded"),
+    )
+    robot.node("encoder")
+    base.node("decoder")
+    hears_more(viewer, 3)
+    link.loss = 0.05
+    hears_more(viewer, 10)
+    link.loss = 1
+    hears_more(recorder, 25)
+    link.loss = 0
+    hears_more(viewer, 3)
+    # At this rate one frame takes minutes, so a blocking send would stop the recording.
+    robot.shell("tc qdisc add dev wire root tbf rate 8kbit burst 16k limit 1g")
+    hears_more(recorder, 30)
+    assert wrong_clouds(driver, viewer) == []
+
+
+def test_the_encoder_says_when_clouds_are_lost_and_names_the_cure(hosts):
+    robot, base, link = hosts
+    robot.actor("driver", "best_effort")
+    encoder = base.node("encoder", model="none")
+    hears_more(base.actor("listener", "points/serlic"), 1)
+    link.loss = 0.001
+    wait(lambda: "did not arrive" in encoder.log.getvalue())
+    assert "net.core.rmem_max" in encoder.log.getvalue()
+    link.loss = 0.2
+    wait(lambda: "nothing arrives" in encoder.log.getvalue())
+
+
+@pytest.mark.parametrize("variable", PROFILE_VARIABLES)
+def test_a_profile_of_the_users_own_stays_in_force(monkeypatch, variable):
+    monkeypatch.setenv(variable, "mine.xml")
+    before = dict(os.environ)
+    with tuned(reads_driver=True, feeds_link=True):
+        assert dict(os.environ) == before
+
+
+def test_the_users_choice_of_transports_stays_in_force(monkeypatch):
+    monkeypatch.setenv("FASTDDS_BUILTIN_TRANSPORTS", "LARGE_DATA")
+    with tuned(reads_driver=True):
+        assert os.environ["FASTDDS_BUILTIN_TRANSPORTS"] == "LARGE_DATA"
+        assert "udpv4" not in Path(os.environ[profile_variable()]).read_text()
+    assert profile_variable() not in os.environ

@@ -1,0 +1,45 @@
+"""Messages and connections that the node tests share."""
+
+from dataclasses import replace
+
+from diagnostic_msgs.msg import DiagnosticArray
+from sensor_msgs.msg import PointCloud2
+
+from serlic_ros.cloud import Header
+from serlic_ros.msg import CompressedCloud
+from serlic_ros.nodes.messages import byte_array, to_message
+from serlic_ros.simulate import scan
+
+SMALL = scan(lines=16, columns=128)
+PROBE = replace(SMALL, header=Header(frame_id="probe"))
+
+
+def without_probes(messages):
+    return [message for message in messages if message.header.frame_id != "probe"]
+
+
+def connected(rig, kind, topic, qos=10):
+    """A publisher of clouds, and what arrives on `topic`, once the way between them is open."""
+    received = rig.listen(kind, topic)
+    publisher = rig.node.create_publisher(PointCloud2, "points", qos)
+    rig.repeat(publisher, to_message(PROBE), until=lambda: received)
+    return publisher, received
+
+
+def compressed(data, model=b"", sequence=0):
+    return CompressedCloud(data=byte_array(data), model=byte_array(model), sequence=sequence)
+
+
+def diagnostics(rig, topic):
+    """A list that fills with the statuses of one output topic, as dictionaries."""
+    statuses = []
+
+    def hear(report):
+        for status in report.status:
+            if status.name.endswith(f"{rig.namespace}/{topic}"):
+                values = {pair.key: float(pair.value) for pair in status.values}
+                statuses.append(values | {"level": status.level, "message": status.message})
+
+    rig.node.create_subscription(DiagnosticArray, "/diagnostics", hear, 100)
+    rig.wait(lambda: statuses)
+    return statuses

@@ -9,6 +9,7 @@ from collections.abc import Callable
 import typer
 
 from serlic_ros.cli.bench import bench
+from serlic_ros.cli.bev import bev
 from serlic_ros.cli.common import Status, examples, note, print_json
 from serlic_ros.cli.convert import compress, decompress
 from serlic_ros.cli.info import info
@@ -47,6 +48,7 @@ for command, lines in _EXAMPLES.items():
 app.command()(bench)
 app.command()(train)
 app.command()(warmup)
+app.add_typer(bev)
 
 
 def main() -> None:

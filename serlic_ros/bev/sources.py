@@ -1,0 +1,56 @@
+"""Grids from data files, and from any input of `serlic_ros.read`."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from serlic_ros.bev.datafile import GridSet, read_grids
+from serlic_ros.bev.grid import BevError, Layout
+from serlic_ros.bev.projector import Projector
+from serlic_ros.errors import CloudError
+from serlic_ros.io.reader import read_entries
+
+
+class Projection:
+    """The grids of an input's clouds. Each topic is a sensor, with a projector of its own."""
+
+    def __init__(self, path: Path, topic: str | None, new: Callable[[], Projector]) -> None:
+        self.milliseconds: list[float] = []  # CPU time for each cloud
+        self._path, self._topic = path, topic
+        self._projectors: dict[str | None, Projector] = defaultdict(new)
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        for entry in read_entries(self._path, self._topic):
+            cloud, start = entry.cloud(), time.thread_time()
+            try:
+                grid = self._projectors[entry.topic](cloud)
+            except CloudError as error:
+                where = f"{entry.path}, {entry.topic}" if entry.topic else entry.path
+                raise CloudError(f"{where}: {error}") from None
+            self.milliseconds.append(1000 * (time.thread_time() - start))
+            yield grid
+
+    @property
+    def compared(self) -> int:
+        return sum(projector.compared for projector in self._projectors.values())
+
+
+def is_data_file(path: Path) -> bool:
+    return path.suffix.lower() == ".json" and not path.is_dir()
+
+
+def load_grids(paths: list[Path], layout: Layout | None = None) -> list[GridSet]:
+    """One set for each path, all of one layout: the given, the data files', or the usual one."""
+    files = {path: read_grids(path) for path in paths if is_data_file(path)}
+    common = layout or next((found.layout for found in files.values()), Layout())
+    for path, found in files.items():
+        if found.layout != common:
+            raise BevError(f"{path} has {found.layout}; expected {common}")
+    return [
+        files.get(path)
+        or GridSet(common, np.stack([*Projection(path, None, lambda: Projector(common))]))
+        for path in paths
+    ]

@@ -1,6 +1,6 @@
 """Finds what moved: a point of one scan that lies where the other scan's rays passed through."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -57,13 +57,13 @@ def _is_passed(pixels: np.ndarray, ranges: np.ndarray, clear: np.ndarray) -> np.
 def _look(points: np.ndarray, pose: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each point's pixel in the flat image, and its range, after `pose`."""
     pixels, ranges = np.empty(len(points), np.intp), np.empty(len(points), _F)
-    _project(points.reshape(-1), tuple(pose[:3].astype(_F).flat), pixels, ranges)
+    _project(points.reshape(-1), tuple(pose[:3].astype(_F).ravel()), pixels, ranges)
     return pixels, ranges
 
 
 @kernel
 def _project(
-    flat: np.ndarray, m: tuple[float, ...], pixels: np.ndarray, ranges: np.ndarray
+    flat: np.ndarray, m: tuple[Any, ...], pixels: np.ndarray, ranges: np.ndarray
 ) -> None:
     """Flat points and a tuple for the matrix let the compiler use vector instructions."""
     for i in range(len(pixels)):
@@ -74,8 +74,8 @@ def _project(
         level = x * x + y * y
         across = _slant(y, x)
         turn = across + _F(1) if x >= 0 else _F(3) - across
-        column = min(np.int32(turn * _F(_COLUMNS / 4)), _COLUMNS - 1)
-        row = min(np.int32((_slant(z, np.sqrt(level)) + _F(1)) * _F(_ROWS / 2)), _ROWS - 1)
+        column = min(int(turn * _F(_COLUMNS / 4)), _COLUMNS - 1)
+        row = min(int((_slant(z, np.sqrt(level)) + _F(1)) * _F(_ROWS / 2)), _ROWS - 1)
         pixels[i] = row * _COLUMNS + column
         ranges[i] = np.sqrt(level + z * z)
 

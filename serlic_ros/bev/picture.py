@@ -19,7 +19,8 @@ def save_picture(
     with style.context("dark_background"), rc_context({"text.parse_math": False, "font.size": 9}):
         figure = Figure((13, 7.6), dpi=90, layout="constrained")
         figure.suptitle(f"{title}, sample {sample}: {layout}")
-        upper, lower = figure.subfigures(2, height_ratios=[1, 2]).flat
+        rows = figure.add_gridspec(2, height_ratios=[1, 2])
+        upper, lower = figure.add_subfigure(rows[0]), figure.add_subfigure(rows[1])
         curve, bars = upper.subplots(1, 2, width_ratios=[1, 2])
         _draw_curve(curve, model.curve)
         bars.bar(range(model.design.latent), result.latents[sample])

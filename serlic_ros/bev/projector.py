@@ -11,6 +11,7 @@ from serlic_ros.bev.odometry import Surfaces, estimate_pose, find_surfaces
 from serlic_ros.bev.points import find_points
 from serlic_ros.bev.raster import rasterise
 from serlic_ros.cloud import Header, as_cloud
+from serlic_ros.simulate import scan
 
 LONGEST_GAP = 0.5  # seconds between two scans that are compared
 
@@ -31,10 +32,10 @@ class Projector:
     def __init__(
         self, layout: Layout, z_offset: float = 0.0, max_intensity: float = 0.0, motion: bool = True
     ) -> None:
-        if not math.isfinite(z_offset):
-            raise BevError(f"the z offset is {z_offset}; expected a finite number")
-        if not 0 <= max_intensity < math.inf:
-            raise BevError(f"the maximum intensity is {max_intensity}; expected 0 or more")
+        if not isinstance(z_offset, int | float) or not math.isfinite(z_offset):
+            raise BevError(f"the z offset is {z_offset!r}; expected a finite number")
+        if not isinstance(max_intensity, int | float) or not 0 <= max_intensity < math.inf:
+            raise BevError(f"the maximum intensity is {max_intensity!r}; expected 0 or more")
         self.compared = 0  # clouds that matched the one before
         self._layout, self._z_offset, self._max_intensity = layout, z_offset, max_intensity
         self._wants_motion = motion
@@ -57,6 +58,13 @@ class Projector:
             return None
         self.compared += 1
         return find_moved(before.sight, now.sight, pose)
+
+
+def warm_up() -> None:
+    """Compile or load every kernel that a `Projector` calls."""
+    project = Projector(Layout())
+    for frame in range(2):
+        project(scan(frame=frame, lines=16, columns=256))
 
 
 def _follows(before: Header, now: Header) -> bool:

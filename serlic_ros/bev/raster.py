@@ -20,7 +20,7 @@ def rasterise(
     count, highest, deepest, total, squares, shade = _cell_sums(points, layout, z_offset)
     divisor = np.maximum(count, 1)
     grid = np.zeros(layout.shape, np.float32)
-    grid[DENSITY] = np.log1p(count) / np.log1p(FULL_CELL)
+    grid[DENSITY] = density_of(count)
     grid[Z_MAX] = highest
     grid[Z_MIN] = np.where(count, 1 - deepest, 0)
     # Values from 0 to 1 cannot deviate by more than a half.
@@ -31,6 +31,10 @@ def rasterise(
         changed = appeared + vanished
         grid[VELOCITY] = np.where(changed >= _FEWEST_MOVED, changed, 0) / (divisor + vanished)
     return np.clip(grid, 0, 1, out=grid)
+
+
+def density_of(count: np.ndarray | int) -> np.ndarray:
+    return np.log1p(count) / np.log1p(FULL_CELL)
 
 
 def _cell_sums(points: np.ndarray, layout: Layout, z_offset: float) -> np.ndarray:

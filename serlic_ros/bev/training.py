@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from statistics import fmean
 
 import numpy as np
 import torch
@@ -75,7 +76,7 @@ def train(
     torch.manual_seed(recipe.seed)
     rng = np.random.default_rng(recipe.seed)
     network, augment = TorchNetwork(design), Augmenter(grids, design.layout, rng)
-    channel_weights = torch.tensor(recipe.channel_weights) / np.mean(recipe.channel_weights)
+    channel_weights = torch.tensor(recipe.channel_weights) / fmean(recipe.channel_weights)
     order = np.concatenate([rng.permutation(len(grids)) for _ in range(recipe.passes(len(grids)))])
     batches = np.array_split(order, math.ceil(len(order) / BATCH))
     optimisers, peak = _optimisers(network), recipe.rate(design.preset)
@@ -95,7 +96,7 @@ def train(
         if step * _CURVE_POINTS // len(batches) > (step - 1) * _CURVE_POINTS // len(batches):
             epoch = step / len(batches) * len(order) / len(grids)
             held_out = _mean_loss(network, aside, channel_weights)
-            curve.append(CurvePoint(epoch, float(np.mean(losses)), held_out))
+            curve.append(CurvePoint(epoch, fmean(losses), held_out))
             losses.clear()
         on_step(step, len(batches))
     return network.to_bytes(curve)

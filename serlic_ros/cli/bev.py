@@ -1,5 +1,7 @@
 """`serlic bev`."""
 
+from collections.abc import Callable
+
 import typer
 
 from serlic_ros.bev import use_one_blas_thread
@@ -8,7 +10,7 @@ from serlic_ros.cli.bev_grids import project, scenes
 from serlic_ros.cli.bev_train import train
 from serlic_ros.cli.common import examples
 
-_COMMANDS = {
+_COMMANDS: dict[str, tuple[Callable[..., None], str]] = {
     "project": (project, "serlic bev project drive.mcap drive.json"),
     "scenes": (scenes, "serlic bev scenes scenes.json --count 100"),
     "train": (train, "serlic bev train drive.json -o my_streets.safetensors"),

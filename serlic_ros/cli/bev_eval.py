@@ -87,32 +87,42 @@ def describe(name: str, result: "Evaluation") -> dict[str, Any]:
 
 def print_summary(scored: list[dict[str, Any]], grids: str, obstacle_z: float) -> None:
     print(f"On {grids}, where an obstacle is a cell with a point above z = {obstacle_z:g}:")
-    rows = [
-        [
-            *(row["model"], str(row["latent"]), f"{row['mse']:.4f}", f"{row['rmse']:.3f}"),
-            *_sparse_cells(row["channels"][CHANNELS[Z_MAX]]["obstacles"]),
-            *(f"{row['encode_ms']:.2f}", f"{row['decode_ms']:.2f}"),
-        ]
+    columns = {
+        row["model"].removesuffix(".safetensors"): {
+            "Latent": str(row["latent"]),
+            "MSE": f"{row['mse']:.4f}",
+            "RMSE": f"{row['rmse']:.3f}",
+            **_sparse_cells(row["channels"][CHANNELS[Z_MAX]]["obstacles"]),
+            "Encode ms": f"{row['encode_ms']:.2f}",
+            "Decode ms": f"{row['decode_ms']:.2f}",
+        }
         for row in scored
-    ]
-    headings = ["Model", "Latent", "MSE", "RMSE", *_SPARSE_HEADINGS.values()]
-    print_table([*headings, "Encode ms", "Decode ms"], rows)
+    }
+    _print_columns(columns)
 
 
 def _print_channels(scored: dict[str, Any]) -> None:
     print(f"\nEach channel of {scored['model']}:")
-    rows = [
-        [
-            *(name, "sparse" if row["is_sparse"] else "dense", f"{row['threshold']:.3f}"),
-            *(f"{row['obstacle_share']:.1%}", f"{row['mse']:.4f}"),
-            *_sparse_cells(row["obstacles"] if row["is_sparse"] else None),
-        ]
+    columns = {
+        name: {
+            "Kind": "sparse" if row["is_sparse"] else "dense",
+            "Threshold": f"{row['threshold']:.3f}",
+            "Above it": f"{row['obstacle_share']:.1%}",
+            "MSE": f"{row['mse']:.4f}",
+            **_sparse_cells(row["obstacles"] if row["is_sparse"] else None),
+        }
         for name, row in scored["channels"].items()
-    ]
-    headings = ["Channel", "Kind", "Threshold", "Above it", "MSE", *_SPARSE_HEADINGS.values()]
-    print_table(headings, rows, text_columns=2)
+    }
+    _print_columns(columns)
 
 
-def _sparse_cells(scores: dict[str, float | None] | None) -> list[str]:
-    values = [scores[name] if scores else None for name in _SPARSE_HEADINGS]
-    return ["-" if value is None else f"{value:.3f}" for value in values]
+def _sparse_cells(scores: dict[str, float | None] | None) -> dict[str, str]:
+    values = {heading: (scores or {}).get(name) for name, heading in _SPARSE_HEADINGS.items()}
+    return {heading: "-" if value is None else f"{value:.3f}" for heading, value in values.items()}
+
+
+def _print_columns(columns: dict[str, dict[str, str]]) -> None:
+    """A row for each figure: they are too many to stand side by side in a terminal."""
+    figures = next(iter(columns.values()))
+    rows = [[figure, *(column[figure] for column in columns.values())] for figure in figures]
+    print_table(["", *columns], rows)

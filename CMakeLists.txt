@@ -6,7 +6,9 @@ find_package(ament_cmake_python REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
 find_package(std_msgs REQUIRED)
 
-rosidl_generate_interfaces(${PROJECT_NAME} msg/CompressedCloud.msg DEPENDENCIES std_msgs)
+rosidl_generate_interfaces(
+  ${PROJECT_NAME} msg/CompressedCloud.msg msg/Latent.msg DEPENDENCIES std_msgs
+)
 
 # The call above already installs a Python package of this name, so ament_python_install_package
 # would clash with it. Ours goes into the same folder, and its __init__.py replaces the empty one.
@@ -17,6 +19,7 @@ install(
 )
 install(
   PROGRAMS scripts/decoder scripts/demo scripts/encoder scripts/example_reader
+           scripts/latent_decoder scripts/latent_encoder
   DESTINATION lib/${PROJECT_NAME}
 )
 install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)

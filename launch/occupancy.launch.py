@@ -1,0 +1,24 @@
+"""Turn latents into maps: ros2 launch serlic_ros occupancy.launch.py input:=/points"""
+
+from launch import LaunchDescription
+
+from serlic_ros.nodes.launching import argument, nodes, scoped, topics
+
+
+def remappings(given: dict[str, str]) -> dict[str, list[str]]:
+    return {
+        "points/latent": topics(given, "latent", "/latent"),
+        "points/occupancy": topics(given, "output", "/occupancy"),
+    }
+
+
+def generate_launch_description() -> LaunchDescription:
+    return scoped(
+        [
+            argument("input", "points", "The original PointCloud2 topics, as given to the encoder"),
+            argument("latent", "", "The Latent topics to decode; <input>/latent if empty"),
+            argument("output", "", "The OccupancyGrid topics; <input>/occupancy if empty"),
+            argument("model", "", "The encoder's model; overrides params_file"),
+            *nodes("latent_decoder", remappings, {"model": str}),
+        ]
+    )

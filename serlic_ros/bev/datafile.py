@@ -39,7 +39,7 @@ def read_grids(path: Path) -> GridSet:
         document = json.loads(path.read_bytes(), object_hook=_compact)
     except OSError as error:
         raise ReadError(f"{path}: {error.strerror}") from None
-    except (ValueError, RecursionError) as error:
+    except (ValueError, OverflowError, RecursionError) as error:
         raise ReadError(f"{path}: not valid JSON: {error}") from None
     try:
         return _parse(document)

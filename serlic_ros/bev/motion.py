@@ -62,9 +62,7 @@ def _look(points: np.ndarray, pose: np.ndarray) -> tuple[np.ndarray, np.ndarray]
 
 
 @kernel
-def _project(
-    flat: np.ndarray, m: tuple[Any, ...], pixels: np.ndarray, ranges: np.ndarray
-) -> None:
+def _project(flat: np.ndarray, m: tuple[Any, ...], pixels: np.ndarray, ranges: np.ndarray) -> None:
     """Flat points and a tuple for the matrix let the compiler use vector instructions."""
     for i in range(len(pixels)):
         a, b, c = flat[4 * i], flat[4 * i + 1], flat[4 * i + 2]

@@ -1,6 +1,7 @@
 """One sensor's clouds to grids."""
 
 import math
+import time
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,6 +38,7 @@ class Projector:
         if not isinstance(max_intensity, int | float) or not 0 <= max_intensity < math.inf:
             raise BevError(f"the maximum intensity is {max_intensity!r}; expected 0 or more")
         self.compared = 0  # clouds that matched the one before
+        self.odometry_seconds = 0.0  # CPU time for the sensor's own movement, in the last call
         self._layout, self._z_offset, self._max_intensity = layout, z_offset, max_intensity
         self._wants_motion = motion
         self._last: _Scan | None = None
@@ -49,12 +51,13 @@ class Projector:
         return rasterise(points, self._layout, self._z_offset, moved)
 
     def _moved(self, header: Header, points: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
-        before, now = self._last, _Scan(header, find_sight(points), find_surfaces(points))
-        self._last = now
-        if before is None or not _follows(before.header, header):
-            return None
-        pose = estimate_pose(before.surfaces, now.surfaces)
-        if pose is None:
+        sight, start = find_sight(points), time.thread_time()
+        before, now = self._last, _Scan(header, sight, find_surfaces(points))
+        self._last, pose = now, None
+        if before and _follows(before.header, header):
+            pose = estimate_pose(before.surfaces, now.surfaces)
+        self.odometry_seconds = time.thread_time() - start
+        if before is None or pose is None:
             return None
         self.compared += 1
         return find_moved(before.sight, now.sight, pose)

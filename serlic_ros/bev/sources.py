@@ -18,20 +18,28 @@ class Projection:
     """The grids of an input's clouds. Each topic is a sensor, with a projector of its own."""
 
     def __init__(self, path: Path, topic: str | None, new: Callable[[], Projector]) -> None:
-        self.milliseconds: list[float] = []  # CPU time for each cloud
+        self._seconds: list[tuple[float, float]] = []
         self._path, self._topic = path, topic
         self._projectors: dict[str | None, Projector] = defaultdict(new)
 
     def __iter__(self) -> Iterator[np.ndarray]:
         for entry in read_entries(self._path, self._topic):
-            cloud, start = entry.cloud(), time.thread_time()
+            cloud, project = entry.cloud(), self._projectors[entry.topic]
+            start = time.thread_time()
             try:
-                grid = self._projectors[entry.topic](cloud)
+                grid = project(cloud)
             except CloudError as error:
                 where = f"{entry.path}, {entry.topic}" if entry.topic else entry.path
                 raise CloudError(f"{where}: {error}") from None
-            self.milliseconds.append(1000 * (time.thread_time() - start))
+            self._seconds.append((time.thread_time() - start, project.odometry_seconds))
             yield grid
+
+    def milliseconds(self) -> dict[str, float]:
+        """A cloud's median CPU time, and odometry's part in it. The first two load the kernels."""
+        if not self._seconds[2:]:
+            return {}
+        whole, odometry = 1000 * np.median(self._seconds[2:], axis=0)
+        return {"scan_ms": float(whole), "odometry_ms": float(odometry)}
 
     @property
     def compared(self) -> int:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from statistics import median
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, BadParameter, Option
@@ -13,6 +12,8 @@ from serlic_ros.cli.common import Force, Json, print_json
 
 if TYPE_CHECKING:
     import numpy as np
+
+_TIMES = "A scan took {scan_ms:.1f} ms, of which {odometry_ms:.1f} ms for the sensor's own movement"
 
 
 def _range_option(axis: str) -> Any:
@@ -62,13 +63,12 @@ def project(
     layout = Layout(**given)
     scans = Projection(source, topic, lambda: Projector(layout, z_offset, max_intensity, motion))
     result = _write(target, layout, scans, force)
-    # The first two scans also load the kernels.
-    milliseconds = median(scans.milliseconds[2:]) if scans.milliseconds[2:] else None
-    _report(result | {"with_motion": scans.compared, "median_ms": milliseconds}, as_json)
+    times = scans.milliseconds()
+    _report(result | {"with_motion": scans.compared} | times, as_json)
     if not as_json:
         print(f"{scans.compared} lined up with the scan before, and have a motion channel")
-        if milliseconds is not None:
-            print(f"A scan took {milliseconds:.1f} ms of CPU time (median)")
+        if times:
+            print(_TIMES.format(**times))
 
 
 def scenes(

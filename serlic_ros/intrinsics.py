@@ -96,11 +96,20 @@ def _like(value: Any, element: Any, constant: Any = None) -> Any:
     return kind if constant is None else kind([constant] * kind.count)
 
 
+def _address(context: Any, builder: Any, kind: Any, value: Any, offset: Any, count: int = 1) -> Any:
+    """Of `count` elements of a contiguous array. Numba's bounds checks do not reach here."""
+    array = context.make_array(kind)(context, builder, value)
+    if context.enable_boundscheck:
+        first = builder.sext(offset, _I64)
+        for index in (first, builder.add(first, _I64(count - 1))):
+            cgutils.do_boundscheck(context, builder, index, array.nitems)
+    return builder.gep(array.data, [offset])
+
+
 def _pointer(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    array = signature.args[0]
-    data = context.make_array(array)(context, builder, values[0]).data
-    vector = context.get_value_type(_VECTOR_OF[array.dtype])
-    return builder.bitcast(builder.gep(data, [values[1]]), vector.as_pointer())
+    vector = _VECTOR_OF[signature.args[0].dtype]
+    address = _address(context, builder, signature.args[0], values[0], values[1], vector.count)
+    return builder.bitcast(address, context.get_value_type(vector).as_pointer())
 
 
 @intrinsic
@@ -118,8 +127,7 @@ def element(_: Any, array: Any, offset: Any) -> Any:
     """One number of a contiguous array, with none of the arithmetic of an index."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        data = context.make_array(array)(context, builder, values[0]).data
-        return builder.load(builder.gep(data, [values[1]]))
+        return builder.load(_address(context, builder, array, *values))
 
     return array.dtype(array, types.intp), emit
 
@@ -161,10 +169,15 @@ def gather(_: Any, array: Any, offsets: Any) -> Any:
     """Doubles from a contiguous float64 array, at `offsets` that are rounded down."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        data = context.make_array(array)(context, builder, values[0]).data
-        places, result = builder.fptosi(values[1], _like(values[1], _I32)), values[1]
+        result = values[1]
+        if context.enable_boundscheck:  # NaN, or more than an int32 holds, converts to anything
+            size = _call("fabs")(builder, result)
+            fits = builder.fcmp_ordered("<", size, _like(size, ir.DoubleType(), 2.0**31))
+            result = builder.select(fits, result, _like(size, ir.DoubleType(), -1.0))
+        places = builder.fptosi(result, _like(result, _I32))
         for strand in map(_I32, range(STRANDS)):
-            number = builder.load(builder.gep(data, [builder.extract_element(places, strand)]))
+            place = builder.extract_element(places, strand)
+            number = builder.load(_address(context, builder, array, values[0], place))
             result = builder.insert_element(result, number, strand)
         return result
 

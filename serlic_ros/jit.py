@@ -19,6 +19,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # NumPy's error model leaves out the test before each division.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
 
+# With NUMBA_BOUNDSCHECK=1, a kernel that would leave an array raises `IndexError` instead.
+CHECKS_BOUNDS = bool(numba.config.BOUNDSCHECK)
+
 
 def cache_directory() -> Path:
     """The folder for compiled kernels; never inside the installation, which may be read-only."""
@@ -48,7 +51,9 @@ class _Locator:
         return cls(function)
 
     def get_cache_path(self) -> str:
-        return str(cache_directory() / f"kernels-{_source_digest()}")
+        # Numba's own key leaves this setting out, and would load the other build.
+        build = "-checked" if CHECKS_BOUNDS else ""
+        return str(cache_directory() / f"kernels-{_source_digest()}{build}")
 
     def ensure_cache_path(self) -> None:
         Path(self.get_cache_path()).mkdir(parents=True, exist_ok=True)
@@ -86,13 +91,18 @@ def kernel(function: Function, **options: Any) -> Function:
 def unchecked(function: Function) -> Function:
     """A kernel without the check of its arguments' types, which costs microseconds a call.
 
-    Every call must pass the same types and array layouts as the first.
+    Every call must pass the same types and array layouts as the first. Where bounds are checked,
+    so is that.
     """
     compiled: list[Callable[..., Any]] = []
+    first_types: list[Any] = []
 
     def call(*arguments: Any) -> Any:
         if not compiled:
-            compiled.append(cast(Any, function).compile(tuple(map(numba.typeof, arguments))))
+            first_types[:] = map(numba.typeof, arguments)
+            compiled.append(cast(Any, function).compile(tuple(first_types)))
+        elif CHECKS_BOUNDS and (types := list(map(numba.typeof, arguments))) != first_types:
+            raise TypeError(f"the kernel was compiled for {first_types}; got {types}")
         return compiled[0](*arguments)
 
     return cast(Function, call)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numbers
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,6 +21,9 @@ MAX_POINTS = 1 << 24
 MAX_BYTES = 1 << 30
 MAX_FIELDS = 1024
 MAX_POINT_STEP = 1 << 16
+
+# A ROS string ends at a NUL, and UTF-8 has no bytes for a surrogate.
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -67,19 +72,21 @@ class Cloud:
     @property
     def dtype(self) -> np.dtype[Any]:
         """One point's type. A field with no name, or a repeated one, gets `_<position>` added."""
-        names: list[str] = []
+        names: dict[str, None] = {}
         for position, entry in enumerate(self.fields):
             name = entry.name
             while not name or name in names:
                 name += f"_{position}"
-            names.append(name)
+            names[name] = None
         formats = [
             (entry.dtype(self.is_bigendian), () if entry.count == 1 else (entry.count,))
             for entry in self.fields
         ]
         offsets = [entry.offset for entry in self.fields]
+        # Some drivers leave `point_step` at 0 in a cloud without points.
+        size = max([self.point_step, *(entry.end for entry in self.fields)])
         return np.dtype(
-            {"names": names, "formats": formats, "offsets": offsets, "itemsize": self.point_step}
+            {"names": list(names), "formats": formats, "offsets": offsets, "itemsize": size}
         )
 
     @property
@@ -106,15 +113,15 @@ class Cloud:
                 "expected a structured array of 1 or 2 dimensions, with fields such as x, y, z; "
                 f"got {points.dtype} of shape {points.shape}"
             )
-        numbers = {code: number for number, code in DATATYPES.items()}
+        datatypes = {code: number for number, code in DATATYPES.items()}
         fields, byte_orders = [], set()
         for name in points.dtype.names or ():
             kind, offset = points.dtype.fields[name][:2]
             byte_order, code = kind.base.str[0], kind.base.str[1:]
-            if code not in numbers:
+            if code not in datatypes:
                 raise CloudError(f"field {name!r} has type {kind}, which PointCloud2 lacks")
             byte_orders.add(byte_order)
-            fields.append(PointField(name, offset, numbers[code], int(np.prod(kind.shape))))
+            fields.append(PointField(name, offset, datatypes[code], int(np.prod(kind.shape))))
         if byte_orders >= {"<", ">"}:
             raise CloudError("the array mixes little-endian and big-endian fields")
         height, width = points.shape if points.ndim == 2 else (1, len(points))
@@ -154,37 +161,28 @@ def _copy_message(message: Any) -> Cloud:
             is_bigendian=bool(message.is_bigendian),
             point_step=int(message.point_step),
             row_step=int(message.row_step),
-            data=bytes(message.data),
+            data=_copy_data(message.data),
             is_dense=bool(message.is_dense),
         )
-    except AttributeError as error:
+    except (AttributeError, OverflowError, TypeError, ValueError) as error:
         raise CloudError(
             f"expected a PointCloud2, a Cloud or a structured array, but {error}"
         ) from None
 
 
+def _copy_data(data: Any) -> bytes:
+    if isinstance(data, numbers.Integral):  # `bytes` would take a number for a size
+        raise TypeError(f"its data is of type {type(data).__name__}")
+    return bytes(data)
+
+
 def check_layout(cloud: Cloud, data_size: int) -> None:
-    """Raise `CloudError` unless the shape and fields fit `data_size` bytes and the limits."""
+    """Raise `CloudError` unless a ROS message can hold the cloud, with `data_size` bytes."""
+    _check_limits(cloud, data_size)
+    _check_header(cloud.header)
     points = cloud.height * cloud.width
-    for what, value, limit in (
-        ("points", points, MAX_POINTS),
-        ("rows", cloud.height, MAX_POINTS),
-        ("columns", cloud.width, MAX_POINTS),
-        ("bytes", data_size, MAX_BYTES),
-        ("bytes a row", cloud.row_step, MAX_BYTES),
-        ("bytes a point", cloud.point_step, MAX_POINT_STEP),
-        ("fields", len(cloud.fields), MAX_FIELDS),
-    ):
-        if not 0 <= value <= limit:
-            raise CloudError(f"the cloud has {value} {what}; the limit is {limit}")
     for entry in cloud.fields:
-        if entry.datatype not in DATATYPES:
-            raise CloudError(f"field {entry.name!r} has the unknown datatype {entry.datatype}")
-        if min(entry.offset, entry.count) < 0 or (points and entry.end > cloud.point_step):
-            raise CloudError(
-                f"field {entry.name!r} spans bytes {entry.offset} to {entry.end}, "
-                f"but point_step is {cloud.point_step}"
-            )
+        _check_field(entry, cloud.point_step if points else None)
     if points and cloud.row_step < cloud.width * cloud.point_step:
         raise CloudError(
             f"row_step is {cloud.row_step}, but {cloud.width} points of {cloud.point_step} bytes "
@@ -195,3 +193,42 @@ def check_layout(cloud: Cloud, data_size: int) -> None:
             f"data has {data_size} bytes, but {cloud.height} rows of {cloud.row_step} bytes "
             f"need {cloud.height * cloud.row_step}"
         )
+
+
+def _check_limits(cloud: Cloud, data_size: int) -> None:
+    for what, value, limit in (
+        ("points", cloud.height * cloud.width, MAX_POINTS),
+        ("rows", cloud.height, MAX_POINTS),
+        ("columns", cloud.width, MAX_POINTS),
+        ("bytes", data_size, MAX_BYTES),
+        ("bytes a row", cloud.row_step, MAX_BYTES),
+        ("bytes a point", cloud.point_step, MAX_POINT_STEP),
+        ("fields", len(cloud.fields), MAX_FIELDS),
+    ):
+        if not 0 <= value <= limit:
+            raise CloudError(f"the cloud has {value} {what}; the limit is {limit}")
+
+
+def _check_header(header: Header) -> None:
+    _check_text("frame_id", header.frame_id)
+    for name, least, most in (("sec", -(1 << 31), (1 << 31) - 1), ("nanosec", 0, (1 << 32) - 1)):
+        if not least <= (value := getattr(header.stamp, name)) <= most:
+            raise CloudError(f"the stamp's {name} is {value}; expected {least} to {most}")
+
+
+def _check_field(entry: PointField, point_step: int | None) -> None:
+    """A cloud without points has no `point_step` to keep to."""
+    _check_text("a field's name", entry.name)
+    if entry.datatype not in DATATYPES:
+        raise CloudError(f"field {entry.name!r} has the unknown datatype {entry.datatype}")
+    room = MAX_POINT_STEP if point_step is None else point_step
+    if min(entry.offset, entry.count) < 0 or entry.end > room:
+        raise CloudError(
+            f"field {entry.name!r} spans bytes {entry.offset} to {entry.end}, "
+            f"but {'the limit' if point_step is None else 'point_step'} is {room}"
+        )
+
+
+def _check_text(what: str, text: str) -> None:
+    if not isinstance(text, str) or _NOT_TEXT.search(text):
+        raise CloudError(f"{what} is {text!r:.80}; expected UTF-8 text without NUL")

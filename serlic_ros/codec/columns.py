@@ -12,7 +12,7 @@ PADDING = "(padding)"
 _PACKED_COLOURS = ("rgb", "rgba")
 _ALL = slice(None)
 _MIN_POINTS = 16
-_MAX_POINT_STEP = 2048
+MAX_COLUMNS = 2048  # each takes at least a byte of a point
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def _flip_negatives(bits: np.ndarray, dtype: np.dtype) -> np.ndarray:
 
 def is_opaque(cloud: Cloud) -> bool:
     """Whether a cloud is too small, or its points too wide, to be worth splitting up."""
-    return cloud.height * cloud.width < _MIN_POINTS or not 0 < cloud.point_step <= _MAX_POINT_STEP
+    return cloud.height * cloud.width < _MIN_POINTS or not 0 < cloud.point_step <= MAX_COLUMNS
 
 
 def split_rows(cloud: Cloud) -> tuple[np.ndarray, bytes]:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import xxhash
 
-from serlic_ros.cloud import MAX_BYTES, MAX_FIELDS, Cloud, Header, PointField, Time, check_layout
+from serlic_ros.cloud import MAX_FIELDS, Cloud, Header, PointField, Time, check_layout
+from serlic_ros.codec.columns import MAX_COLUMNS
 from serlic_ros.codec.wire import Reader, Writer, require
 from serlic_ros.errors import CloudError, FrameError
 from serlic_ros.model.files import HASH_BYTES
@@ -15,6 +17,7 @@ MAGIC = b"SRLC"
 VERSION = 1
 _CHECKSUM_BYTES = 8
 _BODY = len(MAGIC) + 1 + _CHECKSUM_BYTES
+_MAX_SECTIONS = 2 + MAX_COLUMNS  # the spare bytes and the layout come first
 _BIG_ENDIAN, _DENSE, _OPAQUE, _TURNED, _MODELLED = (1 << bit for bit in range(5))
 
 
@@ -69,12 +72,14 @@ def unseal(data: bytes) -> tuple[Envelope, list[memoryview]]:
     model_hash = bytes(reader.take(HASH_BYTES)) if flags & _MODELLED else None
     modelled_column = reader.number() if model_hash else 0
     precision = reader.double()
+    require(0 <= precision < math.inf, f"its precision is {precision}; expected 0 or more, finite")
     header = Header(Time(reader.signed(), reader.signed()), reader.text())
-    height, width, point_step, row_step = (reader.number() for _ in range(4))
-    data_size = reader.number(MAX_BYTES)
+    height, width, point_step, row_step, data_size = (reader.number() for _ in range(5))
+    count = reader.number()
+    require(count <= MAX_FIELDS, f"the cloud has {count} fields; the limit is {MAX_FIELDS}")
     fields = [
         PointField(reader.text(), reader.number(), reader.number(), reader.number())
-        for _ in range(reader.number(MAX_FIELDS))
+        for _ in range(count)
     ]
     is_bigendian, is_dense = bool(flags & _BIG_ENDIAN), bool(flags & _DENSE)
     cloud = Cloud(header, height, width, fields, is_bigendian, point_step, row_step, b"", is_dense)
@@ -82,11 +87,9 @@ def unseal(data: bytes) -> tuple[Envelope, list[memoryview]]:
         check_layout(cloud, data_size)
     except CloudError as error:
         raise FrameError(f"the frame is damaged: {error}") from None
-    sections = []
-    while reader.left:
-        sections.append(reader.blob())
     is_opaque, is_turned = bool(flags & _OPAQUE), bool(flags & _TURNED)
-    require(sections, "it has no sections")
+    require(not (is_opaque and model_hash), "it is opaque, yet names a model")
+    sections = _read_sections(reader, 1 if is_opaque else _MAX_SECTIONS)
     return Envelope(
         cloud,
         data_size,
@@ -97,6 +100,15 @@ def unseal(data: bytes) -> tuple[Envelope, list[memoryview]]:
         model_hash,
         modelled_column,
     ), sections
+
+
+def _read_sections(reader: Reader, limit: int) -> list[memoryview]:
+    sections: list[memoryview] = []
+    while reader.left and len(sections) < limit:
+        sections.append(reader.blob())
+    require(sections, "it has no sections")
+    require(not reader.left, f"{reader.left} bytes follow section {limit}, the last it can have")
+    return sections
 
 
 def _checked_body(data: bytes) -> memoryview:

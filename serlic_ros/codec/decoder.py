@@ -68,44 +68,63 @@ class Decoder:
     def read_points(self, data: bytes) -> Opened:
         """Check the frame, and decode the order and the coordinates."""
         envelope, sections = unseal(data)
-        if envelope.is_opaque:
-            return Opened(envelope, _inflate(sections[0], envelope.data_size))
-        cloud = envelope.cloud
-        model = find_model(envelope.model_hash) if envelope.model_hash else None
-        require(not is_opaque(cloud), "its layout cannot have columns")
-        axes, others = split_point(cloud)
-        require(len(sections) == 2 + bool(axes) + len(others), "a section is missing, or extra")
-        readers = map(Reader, sections)
-        point_bytes = np.zeros((cloud.height * cloud.width, cloud.point_step), np.uint8)
-        spare = _inflate(next(readers).blob(), envelope.data_size - point_bytes.size)
-        layout = read_layout(next(readers), len(point_bytes))
-        if axes:
-            axes = turn_axes(axes, envelope.is_turned)
-            geometry, fields = _read_coordinates(next(readers), layout, axes, point_bytes)
-        else:
-            require(not len(layout.fresh.order), "it has positions, but no fields for them")
-            geometry = no_geometry(layout)
-            fields = FieldCoder(layout, geometry.order)
-        body = _Body(point_bytes, spare, fields, dict(zip(others, readers, strict=True)))
-        if model:
-            require(envelope.modelled_column < len(others), "its model has no field to code")
-            column = body.modelled = others[envelope.modelled_column]
-            reader = body.readers[column]
-            body.reflectance = ReflectanceDecoder(reader, model, geometry, column.dtype)
-        return Opened(envelope, body)
+        with _within_memory(envelope):
+            if envelope.is_opaque:
+                return Opened(envelope, _inflate(sections[0], envelope.data_size))
+            return Opened(envelope, _open_sections(envelope, sections))
 
     def run_network(self, frame: Opened) -> Opened:
         """The network and the coder, in lockstep."""
         if isinstance(frame.body, _Body) and frame.body.reflectance:
-            frame.body.reflectance.run_network(self._runner)
+            with _within_memory(frame.envelope):
+                frame.body.reflectance.run_network(self._runner)
         return frame
 
     def assemble(self, frame: Opened) -> Cloud:
         """Decode the other fields, and prove the result right."""
         envelope, body = frame.envelope, frame.body
-        data = bytes(_read_fields(envelope.cloud, body)) if isinstance(body, _Body) else body
+        with _within_memory(envelope):
+            data = bytes(_read_fields(envelope.cloud, body)) if isinstance(body, _Body) else body
         require(checksum(data) == envelope.data_checksum, "the decoded cloud fails its checksum")
         return replace(envelope.cloud, data=data)
+
+
+@contextmanager
+def _within_memory(envelope: Envelope) -> Iterator[None]:
+    """A few bytes can stand for a great many equal points."""
+    try:
+        yield
+    except MemoryError:
+        points, size = envelope.cloud.height * envelope.cloud.width, envelope.data_size
+        raise FrameError(f"memory ran out for a cloud of {points} points in {size} bytes") from None
+
+
+def _open_sections(envelope: Envelope, sections: list[memoryview]) -> _Body:
+    cloud = envelope.cloud
+    model = find_model(envelope.model_hash) if envelope.model_hash else None
+    require(not is_opaque(cloud), "its layout cannot have columns")
+    axes, others = split_point(cloud)
+    needed, points = 2 + bool(axes) + len(others), cloud.height * cloud.width
+    require(len(sections) == needed, f"it has {len(sections)} sections in place of {needed}")
+    readers = map(Reader, sections)
+    # The header's sizes get their memory only once these two sections have borne them out.
+    spare = _inflate(next(readers).blob(), envelope.data_size - points * cloud.point_step)
+    layout = read_layout(next(readers), points)
+    point_bytes = np.zeros((points, cloud.point_step), np.uint8)
+    if axes:
+        axes = turn_axes(axes, envelope.is_turned)
+        geometry, fields = _read_coordinates(next(readers), layout, axes, point_bytes)
+    else:
+        require(not len(layout.fresh.order), "it has positions, but no fields for them")
+        geometry = no_geometry(layout)
+        fields = FieldCoder(layout, geometry.order)
+    body = _Body(point_bytes, spare, fields, dict(zip(others, readers, strict=True)))
+    if model:
+        require(envelope.modelled_column < len(others), "its model has no field to code")
+        column = body.modelled = others[envelope.modelled_column]
+        reader = body.readers[column]
+        body.reflectance = ReflectanceDecoder(reader, model, geometry, column.dtype)
+    return body
 
 
 def _read_coordinates(

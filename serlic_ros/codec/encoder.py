@@ -120,7 +120,7 @@ class Encoder:
         """AC: range-code everything, and seal the frame."""
         sections = [writer.finish() for writer in draft.sections]
         data = draft.source.data
-        if sections and sum(map(len, sections)) < len(data):
+        if sections and sum(1 + len(section) for section in sections) < len(data):  # with sizes
             return seal(draft.envelope, sections)
         cloud, precision = draft.envelope.cloud, draft.envelope.precision
         envelope = Envelope(cloud, len(data), checksum(data), precision, is_opaque=True)
@@ -152,7 +152,9 @@ class Encoder:
     ) -> None:
         writers = {column: draft.new_section() for column in columns}
         fresh, geometry.order.is_hurried = geometry.scan.order, self.model is None
-        is_worthwhile = self.model and len(fresh) >= MIN_MODELLED_POINTS
+        is_worthwhile = (
+            self.model and MIN_MODELLED_POINTS <= len(fresh) <= self.model.config.max_points
+        )
         found = find_reflectance(point_bytes, columns, fresh) if is_worthwhile else None
         if self.model and found:
             column, keys, dictionary = found

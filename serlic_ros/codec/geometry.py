@@ -94,13 +94,15 @@ def write_geometry(
 def read_geometry(reader: Reader, layout: Layout) -> Geometry:
     count = len(layout.fresh.order)
     grid = Grid(reader.double(), reader.number(53) - 1)
+    require(0 < grid.scale < np.inf, f"its grid's scale is {grid.scale}; expected above 0, finite")
     trace = None
     if reader.number(1):
-        require(count >= _MIN_RAYS, "it has too few points for rays")
+        require(count >= _MIN_RAYS, f"it has rays for {count} points; the least is {_MIN_RAYS}")
         numbers = [reader.double() for _ in range(4 + 2 * len(Motion._fields))]
         sensor = Sensor._make([*numbers[:4], Motion(*numbers[4:12]), Motion(*numbers[12:])])
+        padded = count + -count % STRANDS
+        stream = read_residuals(reader, padded, hits.CONTEXTS, (1, hits.RESIDUALS_A_POINT))
         points = _lay_out(layout, np.empty((3, 0)), np.empty((3, 0)))
-        stream = read_residuals(reader, hits.RESIDUALS_A_POINT * points.gaps.size, hits.CONTEXTS)
         trace = _code_rays(stream, sensor, grid, points)
         units = unravel(points.units.swapaxes(0, 1), count)
     else:

@@ -72,11 +72,11 @@ def read_layout(reader: Reader, points: int) -> Layout:
     if is_in_order:
         lengths = reader.keys(count, _LENGTH)
         fits = lengths.min() >= 0 and lengths.max() <= points and lengths.sum() == points
-        require(fits, "its lines do not add up to its points")
+        require(fits, f"its lines hold {lengths.sum()} points in place of {points}")
         lines = np.repeat(np.arange(count, dtype=np.int32), lengths)
     else:
-        lines = np.zeros(points, np.int32)
-        _code_lines(read_residuals(reader, points, _LINE_CONTEXTS), lines, *_line_memory(count))
+        stream, lines = read_residuals(reader, points, _LINE_CONTEXTS), np.zeros(points, np.int32)
+        _code_lines(stream, lines, *_line_memory(count))
     scan, moves, kinds = arrange(lines), None, np.full(points, FRESH, np.uint8)
     if has_moves:
         moves = np.zeros(points, np.uint8)

@@ -62,6 +62,8 @@ class ReflectanceDecoder:
     """Made by the first stage. The second calls `run_network`, and the third `finish`."""
 
     def __init__(self, reader: Reader, model: Model, geometry: Geometry, dtype: np.dtype) -> None:
+        points, most = len(geometry.scan.order), model.config.max_points
+        require(0 < points <= most, f"its model codes {points} points; expected 1 to {most}")
         counts = read_counts(reader, 2 * model.config.classes)
         self._classes = classes = Classes(*counts.reshape(2, -1))
         require(
@@ -85,9 +87,8 @@ class ReflectanceDecoder:
         bounds = _bounds(self._classes)
         ranks = bounds.take(found)
         if self._classes.sizes.max() > 1:
-            _code_places(
-                read_residuals(self._reader, len(ranks), _PLACE_CONTEXTS), found, bounds, ranks
-            )
+            stream = read_residuals(self._reader, len(ranks), _PLACE_CONTEXTS, (0, 1))
+            _code_places(stream, found, bounds, ranks)
         self._order.learn_from(ranks)
         return self._keys.take(ranks, mode="clip")
 

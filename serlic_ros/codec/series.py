@@ -10,10 +10,11 @@ import numpy as np
 from serlic_ros.codec.columns import from_keys
 from serlic_ros.codec.dictionary import MAX_ENTRIES, build_dictionary
 from serlic_ros.codec.orders import RULES, Order, Rule, everything, places_in
+from serlic_ros.codec.packing import pack
 from serlic_ros.codec.predictors import CONTEXTS
 from serlic_ros.codec.residuals import new_residuals
 from serlic_ros.codec.tables import estimate_bits, read_residuals, write_residuals
-from serlic_ros.codec.wire import FEW, Reader, Writer, pack
+from serlic_ros.codec.wire import FEW, Reader, Writer
 
 _FREE_BITS = 0.05  # a point; nothing else is tried after a rule this good
 _PACKING_BITS = 10.0  # a point; pcodec is tried only where every rule needs more

@@ -46,16 +46,21 @@ def write_residuals(writer: Writer, stream: Residuals) -> None:
     )
 
 
-def read_residuals(reader: Reader, capacity: int, contexts: int) -> Residuals:
+def read_residuals(
+    reader: Reader, points: int, contexts: int, each: tuple[int, int] = (1, 1)
+) -> Residuals:
+    """`each` is the least and the most residuals that a point has."""
     runs = np.zeros(contexts, np.uint8)
     tables = np.zeros((contexts, _ROOTS + TOKENS), np.int64)
     counters = np.zeros(CURSORS + contexts, np.int64)
     notes = _raw_bits_of(reader.blob(), runs)
     tables = tables[: _code_tables(notes, tables)]
     sizes = tables[:, _SIZE]
-    require(sizes.sum() <= capacity, "it holds more residuals than points")
+    count = int(sizes.sum())
+    fits = each[0] * points <= count <= each[1] * points
+    require(fits, f"it holds {count} residuals for {points} points")
     counters[CURSORS + 1 : CURSORS + len(sizes)] = np.cumsum(sizes[:-1])
-    tokens = np.empty(sizes.sum() + 1, np.uint16)
+    tokens = np.empty(count + 1, np.uint16)
     tokens[-1] = 0
     words = _words(reader.blob())
     decode_runs(split_runs(tokens, sizes, tables[:, _ROOTS:]), Reader(reader.blob()))

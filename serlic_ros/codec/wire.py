@@ -6,9 +6,9 @@ import struct
 from collections.abc import Callable, Iterable
 
 import numpy as np
-from pcodec import ChunkConfig, standalone
 
 from serlic_ros.codec.columns import from_keys, to_keys
+from serlic_ros.codec.packing import pack, unpack
 from serlic_ros.errors import FrameError
 
 _MAX_NUMBER_BYTES = 10
@@ -37,7 +37,7 @@ class Writer:
         self.raw(_with_size(data))
 
     def text(self, text: str) -> None:
-        self.blob(text.encode(errors="surrogatepass"))
+        self.blob(text.encode())
 
     def later(self, make: Callable[[], bytes]) -> None:
         """A blob that `finish` makes."""
@@ -68,11 +68,6 @@ def _to_numbers(values: Iterable[int]) -> bytes:
             rest >>= 7
         piece.append(rest)
     return bytes(piece)
-
-
-def pack(values: np.ndarray) -> bytes:
-    config = ChunkConfig(enable_8_bit=True)
-    return standalone.simple_compress(np.ascontiguousarray(values), config)
 
 
 class Reader:
@@ -120,20 +115,18 @@ class Reader:
 
     def text(self) -> str:
         try:
-            return str(self.blob(), "utf-8", "surrogatepass")
+            return str(self.blob(), "utf-8")
         except UnicodeDecodeError as error:
             raise FrameError(f"the frame is damaged: {error}") from None
 
     def keys(self, count: int, dtype: np.dtype) -> np.ndarray:
         if count <= FEW:
             return np.array([self.signed() for _ in range(count)], np.int64).cumsum()
-        values = np.empty(count, dtype.newbyteorder("="))
+        blob = self.blob()
         try:
-            progress = standalone.simple_decompress_into(bytes(self.blob()), values)
-        except (RuntimeError, TypeError) as error:
+            return to_keys(unpack(blob, count, dtype))
+        except ValueError as error:
             raise FrameError(f"the frame is damaged: {error}") from None
-        require(progress.finished and progress.n_processed == count, "an array has the wrong size")
-        return to_keys(values)
 
 
 def require(condition: object, otherwise: str) -> None:

@@ -23,6 +23,8 @@ HEADS = ("bells", "softmax")
 CONTEXTS = ("neighbours", "paper", "paper-position", "paper-range", "paper-previous")
 
 _MAX_PAIRED_CLASSES = 128
+# All windows of a pass advance together, so a frame needs the states of them all at once.
+_MAX_WINDOW_STATE, _MAX_FRAME_STATE = 512 << 10, 1 << 30  # bytes
 _LIMITS = {  # the least, the most, and what it is a multiple of
     "width": (32, 512, 32), "blocks": (1, 8, 1), "expand": (1, 4, 1), "states": (1, 32, 1),
     "mix": (0, 512, 4), "hidden": (0, 512, 4), "classes": (32, MAX_CLASSES, 32),
@@ -63,6 +65,21 @@ class Config:
             )
         if self.is_paper and self.head != "softmax":
             raise ModelError(f"context {self.context} needs the softmax head")
+        if self.state_bytes > _MAX_WINDOW_STATE:
+            raise ModelError(
+                f"a window's state takes {self.state_bytes} bytes; the limit is "
+                f"{_MAX_WINDOW_STATE}: lower blocks, width, expand or states"
+            )
+
+    @property
+    def state_bytes(self) -> int:
+        """What the network remembers of one window."""
+        return 4 * self.blocks * self.inner * (CONVOLUTION - 1 + self.states)
+
+    @property
+    def max_points(self) -> int:
+        """The most that the network takes in a frame. A larger one is coded without it."""
+        return _MAX_FRAME_STATE // self.state_bytes * self.window
 
     @property
     def is_paper(self) -> bool:

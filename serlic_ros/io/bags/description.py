@@ -21,7 +21,10 @@ _ROOT, _TOPICS, _PATHS = (
     "rosbag2_bagfile_information", "topics_with_message_count", "relative_file_paths",
 )  # fmt: skip
 _HASH = "type_description_hash"
+_COMPRESSION = ("compression_mode", "compression_format")
 _FIRST_WITH_BARE_PATHS = 4
+# ruamel.yaml lets the built-in ones out as well.
+_PARSE_ERRORS = (YAMLError, AttributeError, LookupError, RecursionError, TypeError)
 
 
 def is_description(record: Metadata) -> bool:
@@ -42,10 +45,17 @@ class Description:
             self.file_names = [PurePosixPath(path).name for path in self._info[_PATHS]]
             entries = [entry["topic_metadata"] for entry in self._info[_TOPICS]]
             self.topics = [Topic(e["name"], e["type"], e["serialization_format"]) for e in entries]
-        except (YAMLError, AttributeError, KeyError, TypeError) as error:
+            mode, compression = (self._info.get(key) or "" for key in _COMPRESSION)
+        except _PARSE_ERRORS as error:
             raise ValueError(f"no description of a bag: {error!r}") from None
-        is_by_message = str(self._info.get("compression_mode")).lower() == "message"
-        self.message_compression = self._info.get("compression_format") if is_by_message else None
+        names = [text for topic in self.topics for text in (topic.name, topic.type, topic.encoding)]
+        # Printing anything else could take for ever: a list may repeat another, level upon level.
+        for value in (*names, mode, compression):
+            if not isinstance(value, str):
+                raise ValueError(f"no description of a bag: a {type(value).__name__} for a name")
+        self.message_compression = (
+            compression if compression and mode.lower() == "message" else None
+        )
 
     def __str__(self) -> str:
         text = StringIO()

@@ -1,6 +1,7 @@
 """MCAP files. They are read record by record, since a power loss leaves no index."""
 
 import zlib
+from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from io import BytesIO
@@ -29,6 +30,7 @@ _PARSERS = {
 }
 _Item = mcap.McapRecord | Damage
 _OPCODES = frozenset(Opcode)
+_MAX_REREADS = 8  # times the file; a forged index could send the reader over it for each entry
 _COMPRESSIONS = {"zstd": CompressionType.ZSTD, "lz4": CompressionType.LZ4}
 
 
@@ -78,9 +80,11 @@ class McapFile:
 
     def _unchunked(self, stream: IO[bytes]) -> Iterator[_Item]:
         """After damage, goes on at the next chunk that the summary knows."""
-        chunks = [index.chunk_start_offset for index in self._summary.chunk_indexes]
+        offsets = (index.chunk_start_offset for index in self._summary.chunk_indexes)
+        chunks = sorted(offset for offset in offsets if offset < self._size)
         start: int | None = len(MCAP0_MAGIC)
-        while start is not None:
+        wasted = 0
+        while start is not None and wasted <= _MAX_REREADS * self._size:
             stream.seek(start)
             try:
                 for record, end in _walk(stream, self._size):
@@ -94,7 +98,9 @@ class McapFile:
                 raise EOFError("the file has no footer")
             except PARSE_ERRORS as error:
                 yield Damage(f"cut short or damaged at byte {start}: {cause_of(error)}")
-                start = min((offset for offset in chunks if offset > start), default=None)
+                wasted += max(stream.tell() - start, 0)
+                following = bisect_right(chunks, start)
+                start = chunks[following] if following < len(chunks) else None
 
     @contextmanager
     def writer(self, path: Path) -> Iterator[Write]:
@@ -172,7 +178,7 @@ def _walk(stream: IO[bytes], size: int) -> Iterator[tuple[_Item | None, int]]:
 def _open_chunk(chunk: mcap.Chunk, start: int, is_cut: bool) -> Iterator[_Item]:
     """A chunk that is cut short still gives its whole records."""
     try:
-        data = inflate(chunk.data, chunk.compression)
+        data = inflate(chunk.data, chunk.compression, chunk.uncompressed_size)
         is_sound = len(data) == chunk.uncompressed_size and (
             not chunk.uncompressed_crc or zlib.crc32(data) == chunk.uncompressed_crc
         )

@@ -14,7 +14,7 @@ from rosbags.rosbag1.reader import Header, RecordType, read_uint32
 from rosbags.typesys.msg import normalize_msgtype
 
 from serlic_ros.errors import ReadError
-from serlic_ros.io.bags.chunks import PARSE_ERRORS, cause_of, inflate
+from serlic_ros.io.bags.chunks import MAX_CHUNK_BYTES, PARSE_ERRORS, cause_of, inflate
 from serlic_ros.io.bags.records import Content, Damage, Message, Record, Topic, Write
 
 _MAGIC = b"#ROSBAG V2.0\n"
@@ -138,9 +138,10 @@ def _unchunk(header: Header, data: bytes, is_last: bool) -> Iterator[tuple[Heade
     if header.get_uint8("op") != RecordType.CHUNK:
         yield header, data
         return
-    data = inflate(data, header.get_string("compression"))
-    if len(data) != header.get_uint32("size") and not is_last:
-        raise ValueError(f"it holds {len(data)} bytes in place of {header.get_uint32('size')}")
+    size = header.get_uint32("size")  # 0 in a chunk that was never closed
+    data = inflate(data, header.get_string("compression"), size or MAX_CHUNK_BYTES)
+    if len(data) != size and not is_last:
+        raise ValueError(f"it holds {len(data)} bytes in place of {size}")
     for inner, content, _ in _walk(BytesIO(data), len(data)):
         yield inner, content
 

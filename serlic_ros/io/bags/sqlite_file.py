@@ -1,6 +1,7 @@
 """rosbag2's sqlite3 files, of any schema version. A copy gets the tables of its source."""
 
 import errno
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -18,6 +19,16 @@ _MESSAGE_COLUMNS = ["id", "topic_id", "timestamp", "data"]
 _TOPIC_COLUMNS = ("id", "name", "type", "serialization_format")
 _DEFINITIONS = "message_definitions"
 _HASH = "type_description_hash"
+# The columns that are read, and what each holds. SQLite itself lets any column hold anything.
+_TYPES: dict[str, dict[str, type]] = {
+    "topics": {"id": int, "name": str, "type": str, "serialization_format": str},
+    _DEFINITIONS: {"topic_type": str, "encoding": str, "encoded_message_definition": str},
+    "metadata": {"metadata_version": int, "metadata": str},
+}
+_NAME = r"""(\w+|"[^"]+"|'[^']+'|`[^`]+`|\[[^]]+])"""
+_PLAIN = re.compile(rf"CREATE (TABLE {_NAME}\s*\(|(UNIQUE )?INDEX )", re.IGNORECASE)
+_MESSAGE_TYPES = (int, int, int, bytes)
+_ERRORS = (sqlite3.Error, UnicodeDecodeError)  # the second for a message that quotes damaged text
 
 
 class SqliteFile:
@@ -26,21 +37,24 @@ class SqliteFile:
         try:
             with self._connect() as database:
                 query = "SELECT type, name, sql FROM sqlite_master WHERE name NOT LIKE 'sqlite_%'"
-                self._schema = database.execute(query).fetchall()
-                columns = [row[1] for row in database.execute("PRAGMA table_info(messages)")]
+                self._schema = [row for row in database.execute(query) if _is_plain(*row)]
+                columns = _columns(database, "messages")
                 self._tables = {
                     name: self._read_table(database, name)
                     for kind, name, _ in self._schema
                     if kind == "table" and name != "messages"
                 }
-        except sqlite3.Error as error:
+        except _ERRORS as error:
             raise ReadError(f"not a sqlite3 bag: {error}") from None
         if columns != _MESSAGE_COLUMNS or "topics" not in self._tables:
             raise ReadError(
                 "not a sqlite3 bag of a known version: expected a table of topics, and messages "
                 f"with the columns {_MESSAGE_COLUMNS}; found {columns}"
             )
-        self._topics = {row["id"]: self._topic(row) for row in self._tables["topics"]}
+        defined = {row["topic_type"]: row for row in reversed(self._tables.get(_DEFINITIONS, []))}
+        self._topics = {
+            row["id"]: _topic(row, defined.get(row["type"], {})) for row in self._tables["topics"]
+        }
 
     def topics(self) -> list[Topic]:
         return list(self._topics.values())
@@ -71,10 +85,13 @@ class SqliteFile:
             try:
                 with self._connect() as database:
                     for row in database.execute(query):
-                        last = row[0]
-                        yield row
+                        if all(map(isinstance, row, _MESSAGE_TYPES)):
+                            last = row[0]
+                            yield row
+                        else:
+                            yield Damage(f"the message after number {last} lacks a value")
                 return
-            except sqlite3.DatabaseError as error:
+            except _ERRORS as error:
                 cause = str(error)
         yield from salvage(self._path, last)
         yield Damage(f"cut short or damaged: {cause}")
@@ -109,9 +126,8 @@ class SqliteFile:
             with closing(sqlite3.connect(path)) as database:
                 # An unfinished file is thrown away, so it needs no journal.
                 database.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
-                for kind, _, statement in self._schema:
-                    if kind in ("table", "index"):
-                        database.execute(statement)
+                for _, _, statement in self._schema:
+                    database.execute(statement)
                 for name, rows in self._tables.items():
                     for row in () if name in ("topics", "metadata") else rows:
                         _insert(database, name, row)
@@ -126,29 +142,51 @@ class SqliteFile:
         uri = f"{self._path.resolve().as_uri()}?immutable=1"
         database = sqlite3.connect(uri, uri=True, check_same_thread=False)
         database.execute("PRAGMA writable_schema = ON")  # opens a file that is cut short, too
+        database.set_authorizer(_refuse_views)
         return closing(database)
 
     def _read_table(self, database: sqlite3.Connection, name: str) -> list[dict[str, Any]]:
         rows: list[dict[str, Any]] = []
         try:
-            cursor = database.execute(f"SELECT * FROM {_quoted(name)}")
-            columns = [column[0] for column in cursor.description]
-            rows.extend(dict(zip(columns, row, strict=True)) for row in cursor)
-        except sqlite3.DatabaseError as error:
+            columns = _columns(database, name)
+            query = f"SELECT {', '.join(map(_quoted, columns))} FROM {_quoted(name)}"
+            rows.extend(dict(zip(columns, row, strict=True)) for row in database.execute(query))
+        except _ERRORS as error:
             self._damage.append(Damage(f"the table {name} is damaged: {error}"))
-        return rows
+        types = _TYPES.get(name, {}).items()
+        sound = [row for row in rows if all(isinstance(row.get(key), kind) for key, kind in types)]
+        if lost := len(rows) - len(sound):
+            self._damage.append(Damage(f"{lost} rows of the table {name} lack a value"))
+        return sound
 
-    def _topic(self, row: dict[str, Any]) -> Topic:
-        definitions = self._tables.get(_DEFINITIONS, ())
-        found = next((entry for entry in definitions if entry["topic_type"] == row["type"]), {})
-        return Topic(
-            row["name"],
-            row["type"],
-            row["serialization_format"],
-            found.get("encoding", ""),
-            found.get("encoded_message_definition", "").encode(),
-            tuple(item for item in row.items() if item[0] not in _TOPIC_COLUMNS),
-        )
+
+def _is_plain(*entry: object) -> bool:
+    """Whether an entry of the schema makes a table or an index, and does no more.
+
+    A copy runs these statements, and the file may hold any in their place.
+    """
+    return all(isinstance(text, str) for text in entry) and bool(_PLAIN.match(str(entry[2])))
+
+
+def _refuse_views(_action: int, _a: object, _b: object, _database: object, view: object) -> int:
+    """A view in place of a table is a program, which may never end."""
+    return sqlite3.SQLITE_OK if view is None else sqlite3.SQLITE_DENY
+
+
+def _columns(database: sqlite3.Connection, table: str) -> list[str]:
+    """The stored ones: this leaves out a column that the file would have SQLite compute."""
+    return [row[1] for row in database.execute(f"PRAGMA table_info({_quoted(table)})")]
+
+
+def _topic(row: dict[str, Any], definition: dict[str, Any]) -> Topic:
+    return Topic(
+        row["name"],
+        row["type"],
+        row["serialization_format"],
+        definition.get("encoding", ""),
+        definition.get("encoded_message_definition", "").encode(),
+        tuple(item for item in row.items() if item[0] not in _TOPIC_COLUMNS),
+    )
 
 
 def _definition(topic: Topic) -> dict[str, str]:

@@ -3,6 +3,7 @@
 The layout is that of SQLite's "Database File Format" document.
 """
 
+import os
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,6 +15,7 @@ Row = tuple[int, int, int, bytes]  # id, topic, timestamp, data
 _TABLE_LEAF = b"\x0d"
 _INTEGER_SIZES = {1: 1, 2: 2, 3: 3, 4: 4, 5: 6, 6: 8, 8: 0, 9: 0}
 _ONE, _FIRST_BLOB = 9, 12
+_READS_A_PAGE = 4  # a page belongs to one row, but freed pages may hold old copies of the row
 _DAMAGE = (IndexError, KeyError, ValueError, struct.error)
 
 
@@ -50,7 +52,8 @@ class _Pages:
         self._stream = stream
         size, reserved, self.count = struct.unpack(">16xH2xB7xI", stream.read(32))
         self.size = 65536 if size == 1 else size
-        self._usable = self.size - reserved
+        self._usable, self._file_size = self.size - reserved, stream.seek(0, os.SEEK_END)
+        self._reads_left = _READS_A_PAGE * self._file_size // self.size
 
     def __getitem__(self, number: int) -> bytes:
         if number < 1:
@@ -62,11 +65,16 @@ class _Pages:
         """A cell's row id and its bytes, with those on overflow pages."""
         size, position = _varint(page, cell)
         row_id, position = _varint(page, position)
+        if size > self._file_size:
+            raise ValueError("the row is larger than the file")
         most, least = self._usable - 35, (self._usable - 12) * 32 // 255 - 23
         local = size if size <= most else least + (size - least) % (self._usable - 4)
         end = position + (local if local <= most else least)
         data, link = bytearray(page[position:end]), page[end : end + 4]
         while len(data) < size:
+            self._reads_left -= 1
+            if self._reads_left < 0:
+                raise IndexError("rows share their pages, or the pages form a ring")
             overflow = self[int.from_bytes(link, "big")]
             if len(overflow) < min(self._usable, 4 + size - len(data)):
                 raise IndexError("a page is missing")

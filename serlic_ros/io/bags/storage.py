@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 import zstandard
 
 from serlic_ros.errors import ReadError
-from serlic_ros.io.bags.chunks import inflate
+from serlic_ros.io.bags.chunks import PARSE_ERRORS, cause_of, inflate
 from serlic_ros.io.bags.mcap_file import McapFile
 from serlic_ros.io.bags.records import BagFile, Content, Damage, Message, Record, Topic, Write
 from serlic_ros.io.bags.ros1_file import Ros1File
@@ -74,8 +74,9 @@ class Storage:
             elif isinstance(record, Message) and self._has_zstd_messages:
                 try:
                     yield replace(record, data=inflate(record.data, "zstd"))
-                except zstandard.ZstdError as error:
-                    yield Damage(f"{self.path}: a message on {record.topic.name}: {error}")
+                except PARSE_ERRORS as error:
+                    cause = cause_of(error)
+                    yield Damage(f"{self.path}: a message on {record.topic.name}: {cause}")
             else:
                 yield record
 

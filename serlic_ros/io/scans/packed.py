@@ -8,8 +8,10 @@ from pathlib import Path
 
 import xxhash
 
+from serlic_ros.cloud import MAX_BYTES
 from serlic_ros.codec import container
 from serlic_ros.errors import ReadError
+from serlic_ros.io.scans import FORMATS
 
 SUFFIX = ".serlic"
 _MAGIC, _VERSION = b"SRLF", 1
@@ -27,6 +29,8 @@ class PackedScan:
 
 
 def pack(scan: PackedScan) -> bytes:
+    if (size := max(len(scan.head), len(scan.tail))) > MAX_BYTES:
+        raise ReadError(f"the scan has {size} bytes beside its points; the limit is {MAX_BYTES}")
     around = zlib.compress(scan.head), zlib.compress(scan.tail)
     parts = scan.suffix.encode(), *around, scan.model, scan.frame
     body = _SIZES.pack(*map(len, parts)) + b"".join(parts)
@@ -44,6 +48,25 @@ def read_packed(path: Path) -> PackedScan:
         raise ReadError(f"{path}: version {version}, but this release reads {_VERSION}: upgrade")
     if checksum != xxhash.xxh3_64_digest(body):
         raise ReadError(f"{path}: damaged or cut short: its checksum does not match")
-    ends = accumulate(_SIZES.unpack_from(body), initial=_SIZES.size)
-    suffix, head, tail, model, frame = (body[start:end] for start, end in pairwise(ends))
-    return PackedScan(frame, suffix.decode(), zlib.decompress(head), zlib.decompress(tail), model)
+    try:
+        return _unpack(body)
+    except (ValueError, zlib.error) as error:
+        raise ReadError(f"{path}: damaged: {error}") from None
+
+
+def _unpack(body: bytes) -> PackedScan:
+    ends = list(accumulate(_SIZES.unpack_from(body), initial=_SIZES.size))
+    if ends[-1] != len(body):
+        raise ValueError(f"its parts need {ends[-1]} bytes, and it has {len(body)}")
+    ending, head, tail, model, frame = (body[start:end] for start, end in pairwise(ends))
+    if (suffix := ending.decode()) and suffix not in FORMATS:  # it becomes part of a file's name
+        raise ValueError(f"its scan's suffix is {suffix!r:.80}; expected {', '.join(FORMATS)}")
+    return PackedScan(frame, suffix, _inflate(head), _inflate(tail), model)
+
+
+def _inflate(packed: bytes) -> bytes:
+    stream = zlib.decompressobj()
+    data = stream.decompress(packed, MAX_BYTES + 1)
+    if not stream.eof or len(data) > MAX_BYTES:
+        raise ValueError(f"a part has no end after {len(data)} bytes; the limit is {MAX_BYTES}")
+    return data

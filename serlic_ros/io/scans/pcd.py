@@ -23,6 +23,7 @@ from serlic_ros.io.scans.text import format_points, is_point, parse_points
 _DATATYPES = {code: number for number, code in DATATYPES.items() if code[0] in "iuf"}
 _ENCODINGS = ("ascii", "binary", "binary_compressed")
 _SIZES = struct.Struct("<II")  # of the LZF data, packed and unpacked
+_MAX_LZF_RATIO = 88  # its longest copy takes 3 bytes, and gives 264
 _PADDING = "_"
 
 
@@ -103,8 +104,10 @@ def _unpack(body: bytes, fields: list[PointField], count: int) -> tuple[bytes, b
     end = _SIZES.size + packed
     if end > len(body):
         raise ReadError(f"it is cut short: its compressed points need {end} bytes of {len(body)}")
-    if size != count * fields[-1].end or size > MAX_BYTES:
+    if size != count * fields[-1].end:
         raise ReadError(f"its compressed data holds {size} bytes for {count} points")
+    if size > (limit := min(MAX_BYTES, _MAX_LZF_RATIO * packed)):
+        raise ReadError(f"its {packed} compressed bytes claim to be {size}; the limit is {limit}")
     try:
         plain = np.frombuffer(lzf.decompress(body[_SIZES.size : end], size) or b"", np.uint8, size)
     except ValueError:

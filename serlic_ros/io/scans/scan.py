@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from serlic_ros.cloud import Cloud, Header, PointField, as_cloud
+from serlic_ros.cloud import MAX_FIELDS, MAX_POINT_STEP, Cloud, Header, PointField, as_cloud
 from serlic_ros.errors import ReadError
+
+_MAX_DIGITS = 20
 
 
 @dataclass(frozen=True)
@@ -34,18 +36,24 @@ def head_lines(head: bytes) -> list[list[str]]:
 
 
 def whole_number(word: str, what: str) -> int:
-    if not word.isdecimal():
-        raise ReadError(f"{what} is {word!r}; expected a whole number")
+    if not word.isdecimal() or len(word) > _MAX_DIGITS:
+        raise ReadError(
+            f"{what} is {word!r:.80}; expected a whole number of up to {_MAX_DIGITS} digits"
+        )
     return int(word)
 
 
 def packed_fields(columns: list[tuple[str, int, int]]) -> list[PointField]:
     """Fields without gaps, from each one's name, datatype and count."""
+    if len(columns) > MAX_FIELDS:
+        raise ReadError(f"it has {len(columns)} fields; the limit is {MAX_FIELDS}")
     fields: list[PointField] = []
     for name, datatype, count in columns:
         is_axis = name in ("X", "Y", "Z") and all(name.lower() != other[0] for other in columns)
         offset = fields[-1].end if fields else 0
         fields.append(PointField(name.lower() if is_axis else name, offset, datatype, count))
+    if not 0 < (step := fields[-1].end) <= MAX_POINT_STEP:
+        raise ReadError(f"a point has {step} bytes; expected 1 to {MAX_POINT_STEP}")
     return fields
 
 

@@ -43,7 +43,7 @@ def format_points(cloud: Cloud, head: bytes) -> bytes:
         for name, field in zip(cloud.dtype.names or (), cloud.fields, strict=True)
         for values in points[name].reshape(len(points), field.count).T
     ]
-    newline = "\r\n" if head.endswith(b"\r\n") else head[-1:].decode()
+    newline = next((end for end in ("\r\n", "\r") if head.endswith(end.encode())), "\n")
     return "".join(" ".join(row) + newline for row in zip(*columns, strict=True)).encode()
 
 

@@ -1,10 +1,13 @@
+import os
+import subprocess
+import sys
 from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from serlic_ros import Cloud, SerlicError, decode, encode
+from serlic_ros import Cloud, SerlicError, decode, decode_stream, encode, encode_stream
 from serlic_ros.cloud import MAX_POINTS, PointField
 from serlic_ros.codec import describe
 from serlic_ros.codec.container import checksum
@@ -13,6 +16,13 @@ from serlic_ros.simulate import scan
 
 CLOUD = scan(lines=16, columns=300)
 BODY = 13  # the magic, the version and the checksum come before it
+WITHOUT_CUDA = """
+import sys
+sys.modules.update(dict.fromkeys(["numba.cuda", "cuda", "torch", "mamba_ssm"]))  # not importable
+from serlic_ros import decode, encode, simulate
+cloud = simulate.scan(lines=4, columns=100)
+print(decode(encode(cloud, 0)) == cloud)
+"""
 
 
 def test_a_cloud_a_look_alike_and_an_array_give_the_same_points():
@@ -40,6 +50,18 @@ def test_a_cloud_in_whole_millimetres_needs_no_precision_of_its_own():
     for axis in "xyz":
         points[axis] = np.rint(points[axis] * 1000)
     assert len(encode(points)) < 1.01 * len(encode(points, precision=1))
+
+
+def test_the_loss_of_any_frames_costs_no_other():
+    clouds = [scan(frame=frame, lines=4, columns=100) for frame in range(5)]
+    frames = list(encode_stream(clouds, precision=0))
+    assert list(decode_stream(frames[:0:-2])) == clouds[:0:-2]
+
+
+def test_the_codec_needs_no_cuda_and_no_compiler():
+    environment = {key: value for key, value in os.environ.items() if "CUDA" not in key}
+    command = [sys.executable, "-c", WITHOUT_CUDA]
+    assert subprocess.check_output(command, env=environment | {"PATH": ""}) == b"True\n"
 
 
 def test_coding_a_decoded_cloud_again_changes_nothing():

@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
+from fuzzing.models import Models
+from fuzzing.target import sample
 from serlic_ros import decode, encode
 from serlic_ros.codec import Encoder, accept_model, describe
 from serlic_ros.compare import broken_promises
@@ -53,6 +55,11 @@ def test_a_model_that_rules_out_the_true_values_still_round_trips(base, tmp_path
     frame = encode(CLOUD, 0, tmp_path / "wild.safetensors")
     assert describe(frame).model_hash
     assert decode(frame) == CLOUD
+
+
+def test_a_seeded_sample_of_the_fuzzers_models():
+    outcomes = sample(Models(), 400)
+    assert min(outcomes["refused"], outcomes["accepted, and exact"]) > 40
 
 
 def test_another_machine_needs_an_own_model_once(tmp_path):

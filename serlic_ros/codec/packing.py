@@ -25,7 +25,7 @@ def pack(values: np.ndarray) -> bytes:
 def unpack(data: memoryview, count: int, dtype: np.dtype) -> np.ndarray:
     """`count` numbers in native byte order. Raises `ValueError` if `data` holds anything else."""
     at = len(_START) + 1
-    if data[: len(_START)] != _START or len(data) <= at:
+    if bytes(data[: len(_START)]) != _START or len(data) <= at:
         raise ValueError(f"an array starts with {bytes(data[:at])!r}, not {_START!r}")
     at += -(-(6 + (data[at] & 63) + 1) // 8)  # a hint of the count, after six bits for its length
     parts, chunks = [], -(-count // _CHUNK)
@@ -38,7 +38,7 @@ def unpack(data: memoryview, count: int, dtype: np.dtype) -> np.ndarray:
             parts.append(part)
     except RuntimeError as error:
         raise ValueError(error) from None
-    if (end := data[at + size :]) != b"\0":
+    if (end := bytes(data[at + size :])) != b"\0":
         raise ValueError(f"an array of {count} numbers has {len(end)} bytes in place of its end")
     return parts[0] if chunks == 1 else np.concatenate(parts)
 

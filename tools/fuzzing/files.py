@@ -14,6 +14,7 @@ from mcap.writer import CompressionType
 import samples
 from fuzzing.edits import WHOLE, Edit
 from serlic_ros import SerlicError, encode, read
+from serlic_ros.convert import compress
 from serlic_ros.convert.jobs import decode_scan
 from serlic_ros.io.scans import FORMATS, packed, parse_scan
 from serlic_ros.io.scans.scan import Scan
@@ -117,8 +118,7 @@ def _write_scans(folder: Path) -> None:
 
 
 def _write_bags(folder: Path) -> None:
-    frame = _CLOUD, encode(_CLOUD, model="none"), b""
-    messages = [*samples.drive([_CLOUD, _CLOUD]), ("/points/serlic", frame)]
+    messages = samples.drive([_CLOUD, _CLOUD])
     samples.write_mcap(folder / "no_chunks.mcap", messages, use_chunking=False)
     for kind in CompressionType:  # without checksums, so that damage gets into the chunks
         options = {"compression": kind, "chunk_size": 2000, "enable_crcs": False}
@@ -131,5 +131,7 @@ def _write_bags(folder: Path) -> None:
     for path in (*bag.glob("*.db3"), *plain.glob("*.db3")):
         with closing(sqlite3.connect(path)) as database:  # small pages make rows overflow
             database.executescript("PRAGMA page_size = 512; VACUUM")
+    compress(folder / "None.bag", folder / "frames.bag", model="none")
+    compress(next(plain.glob("*.db3")), folder / "frames.db3", model="none")
     # SQLite finds no way through a file that is cut short, so this one is salvaged.
     (folder / "cut.db3").write_bytes(next(plain.glob("*.db3")).read_bytes()[:-300])

@@ -42,7 +42,7 @@ def run_step(weights, step, features, lookups, lasers, hints, shares, states, ac
 def noise(seed, *shape):
     """Multiples of 2**-16 below 1. NumPy does not promise that its generators never change."""
     words = hashlib.shake_128(seed.encode()).digest(2 * math.prod(shape))
-    return np.frombuffer(words, "<u2").reshape(shape).astype(np.float32) / 2**16
+    return np.frombuffer(words, "<u2").reshape(shape).astype(np.float32) * 2.0**-16
 
 
 @pytest.mark.parametrize("edition", EXPECTED)

@@ -1,0 +1,97 @@
+"""Golden frames: `golden.py check` decodes them, and `golden.py add` adds the missing ones.
+
+`add` only creates files and appends lines. See docs/format/golden.md.
+"""
+
+import hashlib
+import os
+import sys
+import tempfile
+from dataclasses import astuple, replace
+from pathlib import Path
+
+from serlic_ros import Cloud, decode, encode
+from serlic_ros.codec import accept_model, describe
+from serlic_ros.compare import broken_promises
+from serlic_ros.model.store import _shipped_files
+
+FOLDER = Path(__file__).resolve().parents[1] / "test/golden"
+FRAMES, MODELS = "frames.txt", "models.txt"
+
+
+def cloud_hash(cloud: Cloud) -> str:
+    return hashlib.sha256(
+        ascii(astuple(replace(cloud, data=b""))).encode() + cloud.data
+    ).hexdigest()
+
+
+def shipped_hashes() -> dict[str, str]:
+    return {file.name: hashlib.sha256(file.read_bytes()).hexdigest() for file in _shipped_files()}
+
+
+def listed(path: Path) -> dict[str, str]:
+    """The hash for each name in a list."""
+    lines = path.read_text().splitlines() if path.exists() else []
+    return {name: digest for digest, name in map(str.split, lines)}
+
+
+def load_frame(name: str, folder: Path = FOLDER) -> bytes:
+    """If a model travels with the frame, it is accepted as a decoder node would accept it."""
+    if (model := folder / f"frames/{name}.safetensors").exists():
+        accept_model(model.read_bytes())
+    return (folder / f"frames/{name}.frame").read_bytes()
+
+
+def check(folder: Path = FOLDER) -> int:
+    """Exits at the first frame that is not decoded as listed. Returns how many were."""
+    expected = listed(folder / FRAMES)
+    for name, digest in expected.items():
+        print(name, flush=True)
+        if (found := cloud_hash(decode(load_frame(name, folder)))) != digest:
+            sys.exit(f"{name} decodes to {found}; expected {digest}")
+    return len(expected)
+
+
+def add(folder: Path = FOLDER) -> None:
+    from golden_cases import cases  # `check` must not depend on the simulator
+
+    (folder / "frames").mkdir(exist_ok=True)
+    for name, digest in shipped_hashes().items():
+        if name not in listed(folder / MODELS):
+            _append(folder / MODELS, digest, name)
+    for name, make in cases().items():
+        if name in listed(folder / FRAMES):
+            continue
+        cloud, precision, model = make()
+        if isinstance(model, bytes):
+            model = _create(folder / f"frames/{name}.safetensors", model)
+        frame = encode(cloud, precision, model)
+        if broken := broken_promises(cloud, restored := decode(frame), precision):
+            sys.exit(f"{name}: {broken[0]}")
+        if model != "none" and not describe(frame).model_hash:
+            sys.exit(f"{name}: the frame does not use its model")
+        _create(folder / f"frames/{name}.frame", frame)
+        _append(folder / FRAMES, cloud_hash(restored), name)
+
+
+def _create(path: Path, data: bytes) -> Path:
+    with path.open("xb") as file:
+        file.write(data)
+    return path
+
+
+def _append(path: Path, digest: str, name: str) -> None:
+    with path.open("a") as file:
+        print(f"{digest}  {name}", file=file)
+    print("added", name)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as store:  # keeps the frames' models out of the user's own
+        os.environ["SERLIC_MODEL_DIR"] = store
+        if sys.argv[1:] == ["add"]:
+            add()
+        elif sys.argv[1:] == ["check"]:
+            print(f"all {check()} frames are right")
+        else:
+            sys.exit(__doc__)

@@ -1,0 +1,75 @@
+# Runs `make test` in the official ROS images, where the tests of the launch files and of
+# sensor_msgs_py are not skipped. This workflow has never run; only actionlint has checked it.
+name: ROS
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+jobs:
+  test:
+    strategy:
+      fail-fast: false
+      matrix:
+        distro: [humble, jazzy, kilted]
+        runner: [ubuntu-24.04, ubuntu-24.04-arm]
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 90
+    container:
+      image: ros:${{ matrix.distro }}-ros-base
+      options: --shm-size=2g # each node takes its Fast DDS segment from /dev/shm
+    defaults:
+      run:
+        shell: bash
+    env:
+      DEBIAN_FRONTEND: noninteractive
+      # The Makefile pins torch (TORCH=). Its CPU build spares several GB of CUDA libraries.
+      PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
+      VENV: .venv
+    steps:
+      - uses: actions/checkout@v5
+
+      - name: Install what package.xml names
+        run: |
+          git config --global --add safe.directory "$PWD"
+          apt-get update
+          apt-get install --yes --no-install-recommends curl iproute2 python3-dev python3-venv
+          rosdep update --rosdistro "$ROS_DISTRO"
+          rosdep install --yes --from-paths . --ignore-src
+
+      # constriction has no wheel for Linux on ARM. Its source needs Rust 1.85, which is newer than
+      # Ubuntu's default, and has no Python module unless this feature is asked for.
+      - name: Install Rust
+        if: runner.arch == 'ARM64'
+        run: |
+          curl --fail --silent --show-error https://sh.rustup.rs | sh -s -- -y --profile minimal
+          echo "$HOME/.cargo/bin" >> "$GITHUB_PATH"
+          echo "MATURIN_PEP517_ARGS=--features pybindings" >> "$GITHUB_ENV"
+
+      # Ubuntu 22.04's pip lets the system's old setuptools into isolated builds.
+      - name: Make the venv, with a current pip
+        run: |
+          make "$VENV/pyvenv.cfg"
+          "$VENV/bin/python" -m pip install --upgrade pip
+
+      - name: Test
+        run: |
+          # shellcheck source=/dev/null
+          source "/opt/ros/$ROS_DISTRO/setup.bash"
+          make test ARGS="--junitxml=$RUNNER_TEMP/report.xml"
+
+      - name: Check that no test of the installation was skipped
+        shell: python3 {0}
+        run: |
+          import os
+          from xml.etree import ElementTree
+
+          cases = ElementTree.parse(os.environ["RUNNER_TEMP"] + "/report.xml").iter("testcase")
+          cases = [case for case in cases if case.get("classname").endswith("test_install")]
+          skipped = [case.get("name") for case in cases if case.find("skipped") is not None]
+          assert cases and not skipped, f"of {len(cases)} tests, these were skipped: {skipped}"

@@ -33,7 +33,7 @@ def cache_directory() -> Path:
 def _source_digest() -> str:
     """Covers every module that a kernel can draw on. Numba watches only a kernel's own file."""
     package = Path(__file__).parent
-    folders = ("codec", "model", "training")
+    folders = ("bev", "codec", "model", "training")
     files = [package / "jit.py", package / "intrinsics.py"]
     files += [file for name in folders for file in sorted(package.glob(f"{name}/*.py"))]
     sources = b"".join(file.read_bytes() for file in files)

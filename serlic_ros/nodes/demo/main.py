@@ -66,7 +66,7 @@ def _demo(options: argparse.Namespace) -> int:
         player.connect()
         memory: list[dict[str, float]] = []
         player.create_timer(
-            options.seconds / 10,
+            options.seconds / 10.1,  # so that the last comes before the end
             lambda: memory.append({k: v.megabytes() for k, v in nodes.items() if v.status is None}),
         )
         player.play(frames, options.rate)

@@ -6,6 +6,7 @@ import contextlib
 import functools
 import hashlib
 import os
+import uuid
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -70,6 +71,12 @@ class _Cache(caching.FunctionCache):
         _locator_classes = (_Locator,)
 
     _impl_class = _Results
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        # Numba counts its files, so two processes could save different kernels under one name.
+        pattern = self._cache_file._data_name_pattern
+        self._cache_file._data_name = lambda _: pattern.format(number=uuid.uuid4().int >> 64)
 
     # A cache that cannot be read or written only costs time at the next start.
     def load_overload(self, signature: Any, context: Any) -> Any:

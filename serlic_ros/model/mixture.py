@@ -15,7 +15,6 @@ from serlic_ros.model.team import load, store
 
 # Rows of a *shape*: height, sharpness and centre of each bell, then the spikes' heights.
 SPIKE_ROW = 3 * PEAKS
-SHAPE_ROWS = SPIKE_ROW + SPIKES
 MAX_LOG_HEIGHT = 16.0
 LOG_SHARPNESS = (-8.0, 1.5)
 _MAX_CENTRE = 256.0
@@ -23,7 +22,7 @@ _MAX_CENTRE = 256.0
 
 @inline
 def shape_curve(outputs: np.ndarray, hints: np.ndarray, shape: np.ndarray) -> None:
-    """From [BELL_OUTPUTS, LANES] and [1 + HINTS, LANES] to [SHAPE_ROWS, LANES]."""
+    """From [BELL_OUTPUTS, LANES] and [1 + HINTS, LANES] to [SPIKE_ROW + SPIKES, LANES]."""
     for peak in range(PEAKS):
         row = peak * PEAK_OUTPUTS
         sharpness = exp2(clamp(load(outputs, row + 1), *LOG_SHARPNESS))

@@ -2,6 +2,7 @@
 
 import gc
 import signal
+import time
 from threading import Event
 
 import rclpy
@@ -15,6 +16,8 @@ from serlic_ros.nodes.dds import tuned
 from serlic_ros.nodes.subscription import DEPTH
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+# Fast DDS 3 can crash when it is shut down while it still looks up its first peers' types.
+_DISCOVERY_SECONDS = 0.5
 
 
 def run(kind: type[BaseNode], name: str) -> int:
@@ -41,6 +44,7 @@ def run(kind: type[BaseNode], name: str) -> int:
         pass
     except (SerlicError, ParameterException) as error:
         node.get_logger().fatal(str(error))
+        time.sleep(_DISCOVERY_SECONDS)
         return 1
     finally:
         for number in STOP_SIGNALS:

@@ -35,7 +35,8 @@ ROS_FILES := $(shell find $(ROS_PACKAGE) -type f -not -path '*/__pycache__/*')
 
 IN_VENV := source $(VENV)/bin/activate && $(ROS_PREFIX)
 # The checkout comes before colcon's copy of it, so that tracebacks name the files to edit.
-IN_ROS := $(IN_VENV) source $(WORKSPACE)/install/local_setup.bash && PYTHONPATH="$$PWD:$$PYTHONPATH"
+IN_ROS := $(IN_VENV) source $(WORKSPACE)/install/local_setup.bash && \
+  export PYTHONPATH="$$PWD:$$PYTHONPATH" &&
 
 option = $(if $($(2)),--$(1) "$($(2))")
 OPTIONS := $(call option,topic,TOPIC) $(call option,precision,PRECISION)
@@ -58,7 +59,8 @@ links: $(WORKSPACE)/.built
 	@$(IN_ROS) serlic warmup && python tools/links.py $(call option,input,INPUT) $(ARGS)
 
 test: test-setup
-	$(IN_ROS) SERLIC_REQUIRE_ROS=1 PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest $(ARGS)
+	$(IN_ROS) serlic warmup && SERLIC_REQUIRE_ROS=1 PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 \
+	  python -m pytest -p xdist.plugin --numprocesses 2 --dist loadgroup $(ARGS)
 
 test-setup: $(WORKSPACE)/.built $(VENV)/.extra-dev $(VENV)/.extra-bench $(VENV)/.extra-cuda \
   $(VENV)/.extra-cluster $(VENV)/.extra-view $(VENV)/.mambapy

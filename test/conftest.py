@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -6,6 +7,17 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
+
+# A shell starts background jobs with Ctrl-C ignored, and the tests' processes would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Under xdist, one worker takes every test that starts nodes, so that they have a core."""
+    for item in items:
+        if "nodes" in item.path.parts[-2:] or item.path.name == "test_ros.py":
+            item.add_marker(pytest.mark.xdist_group("ros"))
 
 
 @pytest.fixture(scope="session")

@@ -32,6 +32,7 @@ else:
 
 def test_the_ptx_holds_no_approximate_or_unrounded_float_instruction(monkeypatch):
     from numba.cuda import dispatcher
+    from numba.cuda.typing.typeof import typeof
 
     from serlic_ros.codec.cuda import kernel
 
@@ -44,7 +45,7 @@ def test_the_ptx_holds_no_approximate_or_unrounded_float_instruction(monkeypatch
     progress = probabilities.start_pass(model, windows, sequence.factors)
     scratch, rows = probabilities.new_scratch(model, 2), np.zeros((2, 2, 2, 2), np.float32)
     arguments = model.weights, sequence.frame, windows, progress, scratch, rows, 0
-    signature = tuple(map(cuda.typeof, arguments))
+    signature = tuple(map(typeof, arguments))
     ptx, _ = cuda.compile_ptx(kernel.predict, signature, cc=target.compute_capability)
 
     used = set(

@@ -101,16 +101,16 @@ def unchecked(function: Function) -> Function:
     Every call must pass the same types and array layouts as the first. Where bounds are checked,
     so is that.
     """
-    compiled: list[Callable[..., Any]] = []
-    first_types: list[Any] = []
+    first: list[tuple[Callable[..., Any], tuple[Any, ...]]] = []  # threads may each add one
 
     def call(*arguments: Any) -> Any:
-        if not compiled:
-            first_types[:] = map(numba.typeof, arguments)
-            compiled.append(cast(Any, function).compile(tuple(first_types)))
-        elif CHECKS_BOUNDS and (types := list(map(numba.typeof, arguments))) != first_types:
-            raise TypeError(f"the kernel was compiled for {first_types}; got {types}")
-        return compiled[0](*arguments)
+        if not first:
+            types = tuple(map(numba.typeof, arguments))
+            first.append((cast(Any, function).compile(types), types))
+        compiled, expected = first[0]
+        if CHECKS_BOUNDS and (types := tuple(map(numba.typeof, arguments))) != expected:
+            raise TypeError(f"the kernel was compiled for {expected}; got {types}")
+        return compiled(*arguments)
 
     return cast(Function, call)
 

@@ -31,3 +31,15 @@ def test_a_cache_that_cannot_be_written_is_no_error(tmp_path):
     (tmp_path / "file").touch()
     code = "from serlic_ros.codec.scan import arrange, np; print(arrange(np.int32([1, 0])).order)"
     assert python(code, SERLIC_CACHE_DIR=str(tmp_path / "file/cache")) == "[1 0]\n"
+
+
+def test_threads_may_make_the_first_call_together():
+    code = """
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from serlic_ros import decode, encode, simulate
+frame = encode(simulate.scan(lines=8, columns=64))
+sys.setswitchinterval(1e-6)
+print(len({cloud.data for cloud in ThreadPoolExecutor(8).map(decode, [frame] * 8)}))
+"""
+    assert python(code) == "1\n"

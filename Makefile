@@ -23,6 +23,8 @@ ifdef ROS_DISTRO
   PINS := $(if $(filter humble jazzy kilted,$(ROS_DISTRO)),"numpy<2")
 else
   VENV ?= .venv
+  # So that the two sets of wheels try both NumPy 1 and 2.
+  PINS := $(if $(filter jazzy,$(WHEELS)),"numpy<2")
   ROS_WHEELS := $(VENV)/.ros-$(WHEELS)
   ROS_PREFIX := export AMENT_PREFIX_PATH="$$VIRTUAL_ENV" ROS_DISTRO=$(WHEELS) &&
 endif

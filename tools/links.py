@@ -8,15 +8,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
+from tempfile import NamedTemporaryFile
 from typing import Any
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test/support"))
 
 from network import Host, Link, Program, is_permitted, wait, wrong_clouds
+from serlic_ros.nodes.dds import profile_variable
 
 OUTAGE_SECONDS = 10
 # Without CAP_NET_ADMIN, as users run it, a node's socket buffers stop at the system's limits.
 AS_USER = ("setpriv", "--bounding-set=-net_admin")
+# With a profile of the user's own the encoder sets nothing, so these show what its settings buy.
+PROFILE = """<profiles><participant profile_name="own" is_default_profile="true">
+<rtps>{}</rtps></participant></profiles>"""
+SMALL_BUFFER = """<defaultUnicastLocatorList><locator><udpv4/></locator></defaultUnicastLocatorList>
+<listenSocketBufferSize>212992</listenSocketBufferSize>"""
 
 
 class Trial:
@@ -69,6 +76,17 @@ def trial(title: str, options: argparse.Namespace) -> Iterator[Trial]:
         sys.exit(f"FAILED: {len(wrong)} clouds were wrong")
 
 
+def drivers(options: argparse.Namespace) -> None:
+    for label, own in (("ours", None), ("a buffer of 208 KB", SMALL_BUFFER), ("Fast DDS's", "")):
+        with trial(f"The encoder's settings: {label}", options) as run, NamedTemporaryFile() as xml:
+            Path(xml.name).write_text(PROFILE.format(own))
+            chosen = [] if own is None else [f"{profile_variable()}={xml.name}"]
+            encoder = run.node("encoder", "env", *chosen)
+            wait(lambda encoder=encoder: encoder.ready_after and run.driver.messages())
+            time.sleep(2)
+            run.shares("a best-effort driver")
+
+
 def losses(options: argparse.Namespace) -> None:
     for best_effort in (False, True):
         with trial(f"Decoder with best_effort:={best_effort}", options) as run:
@@ -108,7 +126,7 @@ def slow(options: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    trials = {run.__name__: run for run in (losses, restarts, slow)}
+    trials = {run.__name__: run for run in (drivers, losses, restarts, slow)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--input", help="scans or a bag (default: simulated scans)")
     parser.add_argument("--seconds", type=float, default=20, help="for each figure")

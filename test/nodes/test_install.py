@@ -56,9 +56,8 @@ def test_one_launch_file_serves_several_sensors(rig):
         publisher = rig.node.create_publisher(PointCloud2, f"{side}/points", 10)
         rig.repeat(publisher, to_message(cloud), until=lambda received=received: received)
         assert broken_promises(cloud, received[0], precision=0.001) == []
-    assert {"serlic_encoder_front_points", "serlic_decoder_rear_points"} <= {
-        *rig.node.get_node_names()
-    }
+    names = {"serlic_encoder_front_points", "serlic_decoder_rear_points"}
+    rig.wait(lambda: names <= {*rig.node.get_node_names()})
 
 
 def test_one_launch_file_includes_both(rig, tmp_path):

@@ -5,18 +5,17 @@ import platform
 import shutil
 import subprocess
 import sys
-from importlib import import_module
 from pathlib import Path
 
 import llvmlite.binding
 import pytest
 
+import golden
 from serlic_ros import decode
 from serlic_ros.codec import describe
 from serlic_ros.codec.container import MAGIC, VERSION
 from serlic_ros.errors import FrameError
 
-TOOLS = Path(__file__).resolve().parents[2] / "tools"
 # Beside the host's own. On x86 these are AVX2 with FMA, and SSE2 without.
 TARGETS = {"x86_64": ["haswell", "generic"], "aarch64": ["cortex-a53", "generic"]}
 CHECK = """
@@ -28,21 +27,15 @@ print(count, cpu_target.target_context.codegen().magic_tuple()[1:])
 """
 
 
-@pytest.fixture
-def golden(monkeypatch):
-    monkeypatch.syspath_prepend(TOOLS)
-    return import_module("golden")
-
-
-def test_each_frame_decodes_to_its_hash(golden):
+def test_each_frame_decodes_to_its_hash():
     assert golden.check() == len(list(golden.FOLDER.glob("frames/*.frame"))) > 0
 
 
 @pytest.mark.parametrize("target", TARGETS.get(platform.machine(), ["generic"]))
-def test_each_frame_decodes_to_its_hash_on_another_cpu(golden, target):
+def test_each_frame_decodes_to_its_hash_on_another_cpu(target):
     if target == "haswell" and not llvmlite.binding.get_host_cpu_features().get("avx2"):
         pytest.skip("this CPU cannot run AVX2")
-    path = os.pathsep.join([str(TOOLS), *sys.path])
+    path = os.pathsep.join(sys.path)
     chosen = {"NUMBA_CPU_NAME": target, "NUMBA_CPU_FEATURES": "", "PYTHONPATH": path}
     command = [sys.executable, "-c", CHECK]
     output = subprocess.check_output(command, env=os.environ | chosen, text=True)
@@ -50,7 +43,7 @@ def test_each_frame_decodes_to_its_hash_on_another_cpu(golden, target):
     assert output.splitlines()[-1] == f"{count} {(target, '')}"
 
 
-def test_no_shipped_model_is_changed_removed_or_without_a_frame(golden):
+def test_no_shipped_model_is_changed_removed_or_without_a_frame():
     pinned = golden.listed(golden.FOLDER / golden.MODELS)
     assert golden.shipped_hashes() == pinned, "a new model is a new file: run tools/golden.py add"
     for name, digest in pinned.items():
@@ -58,14 +51,14 @@ def test_no_shipped_model_is_changed_removed_or_without_a_frame(golden):
 
 
 @pytest.mark.parametrize("read", [decode, describe])
-def test_a_frame_of_a_newer_version_says_to_upgrade(golden, read):
+def test_a_frame_of_a_newer_version_says_to_upgrade(read):
     frame = bytearray(golden.load_frame("general-1"))
     frame[len(MAGIC)] = VERSION + 1
     with pytest.raises(FrameError, match=f"version {VERSION + 1}.*upgrade serlic_ros"):
         read(bytes(frame))
 
 
-def test_the_tool_adds_what_is_missing_and_overwrites_nothing(golden, tmp_path):
+def test_the_tool_adds_what_is_missing_and_overwrites_nothing(tmp_path):
     folder = shutil.copytree(golden.FOLDER, tmp_path / "golden")
     hashes = folder / golden.FRAMES
     kept, lost = folder / "frames/few-points.frame", folder / "frames/empty.frame"

@@ -6,7 +6,6 @@ What those pages give as tables or prose (pieces, header, columns) is taken from
 import ast
 import ctypes.util
 import re
-import runpy
 from bisect import bisect_right
 from decimal import Context, Decimal
 from itertools import accumulate
@@ -16,6 +15,7 @@ from types import SimpleNamespace
 import numba
 import numpy as np
 
+import golden
 from serlic_ros.codec.columns import from_keys, split_point, to_keys
 from serlic_ros.codec.container import unseal
 from serlic_ros.codec.wire import Reader
@@ -24,7 +24,6 @@ from serlic_ros.model.store import find_model
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "docs/format.md", *sorted(ROOT.glob("docs/format/*.md"))]
-golden = SimpleNamespace(**runpy.run_path(str(ROOT / "tools/golden.py")))
 
 
 def libm_fma(name, c_type, kind):

@@ -6,13 +6,14 @@ import contextlib
 import functools
 import hashlib
 import os
+import pickle
 import uuid
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching
+from numba.core import caching, serialize
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -22,6 +23,9 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
 
 # With NUMBA_BOUNDSCHECK=1, a kernel that would leave an array raises `IndexError` instead.
 CHECKS_BOUNDS = bool(numba.config.BOUNDSCHECK)
+
+# No kernel lives in these folders or imports from them. Only colcon's copy has `msg`.
+_ABOVE_KERNELS = ("cli", "msg", "nodes")
 
 
 def cache_directory() -> Path:
@@ -34,11 +38,12 @@ def cache_directory() -> Path:
 def _source_digest() -> str:
     """Covers every module that a kernel can draw on. Numba watches only a kernel's own file."""
     package = Path(__file__).parent
-    folders = ("bev", "codec", "model", "training")
-    files = [package / "jit.py", package / "intrinsics.py"]
-    files += [file for name in folders for file in sorted(package.glob(f"{name}/*.py"))]
-    sources = b"".join(file.read_bytes() for file in files)
-    return hashlib.sha256(sources + numba.__version__.encode()).hexdigest()[:16]
+    digest = hashlib.sha256(numba.__version__.encode())
+    for file in sorted(package.rglob("[!.]*.py")):
+        name = file.relative_to(package)
+        if name.parts[0] not in _ABOVE_KERNELS:
+            digest.update(b"%s\0%s\0" % (bytes(name), file.read_bytes()))
+    return digest.hexdigest()[:16]
 
 
 class _Locator:
@@ -66,17 +71,55 @@ class _Locator:
         return self._module
 
 
+class _CheckedFiles:
+    """A function's compiled forms, each in a file of its own that starts with a checksum.
+
+    Numba's files have none, and it would run whatever a power cut left of them. It also lists them
+    in an index, where processes that compile at the same time overwrite each other's entries.
+    """
+
+    def __init__(self, folder: Path, name: str, options: dict[str, Any]) -> None:
+        self._folder, self._name, self._options = folder, name, options
+
+    def load(self, key: Any) -> Any:
+        path = self._path(key)
+        stored = path.read_bytes()
+        payload = stored[hashlib.sha256().digest_size :]
+        if stored != self._with_checksum(path, payload):
+            return None
+        # Two types can print alike, and so share a file.
+        stored_key, result = pickle.loads(payload)
+        return result if stored_key == key else None
+
+    def save(self, key: Any, result: Any) -> None:
+        path = self._path(key)
+        draft = path.with_suffix(f".{uuid.uuid4().hex}")
+        try:
+            draft.write_bytes(self._with_checksum(path, serialize.dumps((key, result))))
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def _path(self, key: Any) -> Path:
+        form = hashlib.sha256(repr((key, self._options)).encode()).hexdigest()[:16]
+        return self._folder / f"{self._name}.{form}.nbc"
+
+    @staticmethod
+    def _with_checksum(path: Path, payload: bytes) -> bytes:
+        return hashlib.sha256(path.name.encode() + payload).digest() + payload
+
+
 class _Cache(caching.FunctionCache):
     class _Results(caching.CompileResultCacheImpl):
         _locator_classes = (_Locator,)
 
     _impl_class = _Results
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
         super().__init__(function)
-        # Numba counts its files, so two processes could save different kernels under one name.
-        pattern = self._cache_file._data_name_pattern
-        self._cache_file._data_name = lambda _: pattern.format(number=uuid.uuid4().int >> 64)
+        self._impl._locator = _Locator(function)  # whatever NUMBA_CACHE_LOCATOR_CLASSES says
+        folder = Path(self._impl.locator.get_cache_path())
+        self._cache_file = _CheckedFiles(folder, self._impl.filename_base, options)
 
     # A cache that cannot be read or written only costs time at the next start.
     def load_overload(self, signature: Any, context: Any) -> Any:
@@ -91,7 +134,7 @@ class _Cache(caching.FunctionCache):
 def kernel(function: Function, **options: Any) -> Function:
     """Compile a function that Python calls: GIL-free, cached, and with strict IEEE arithmetic."""
     dispatcher = numba.njit(**_OPTIONS, **options)(function)
-    dispatcher._cache = _Cache(function)
+    dispatcher._cache = _Cache(function, options)
     return dispatcher
 
 

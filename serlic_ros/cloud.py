@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numbers
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,11 @@ MAX_POINTS = 1 << 24
 MAX_BYTES = 1 << 30
 MAX_FIELDS = 1024
 MAX_POINT_STEP = 1 << 16
+
+# The names that drivers and tools give the strength of a return, the likeliest first.
+REFLECTANCE_FIELDS = (
+    "intensity", "reflectivity", "reflectance", "signal", "remission", "scalar_intensity", "i",
+)  # fmt: skip
 
 # A ROS string ends at a NUL, and UTF-8 has no bytes for a surrogate.
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
@@ -70,6 +75,21 @@ class Cloud:
     is_dense: bool
 
     @property
+    def sized_fields(self) -> list[PointField]:
+        """`fields`, with a `count` of 0 read as the 1 that drivers mean by it, if there is room."""
+        return [
+            one
+            if not entry.count and (one := replace(entry, count=1)).end <= self.point_step
+            else entry
+            for entry in self.fields
+        ]
+
+    @property
+    def row_stride(self) -> int:
+        """The bytes from one row to the next: `row_step`, unless the driver got that wrong."""
+        return _row_stride(self, len(self.data))
+
+    @property
     def dtype(self) -> np.dtype[Any]:
         """One point's type. A field with no name, or a repeated one, gets `_<position>` added."""
         names: dict[str, None] = {}
@@ -80,7 +100,7 @@ class Cloud:
             names[name] = None
         formats = [
             (entry.dtype(self.is_bigendian), () if entry.count == 1 else (entry.count,))
-            for entry in self.fields
+            for entry in self.sized_fields
         ]
         offsets = [entry.offset for entry in self.fields]
         # Some drivers leave `point_step` at 0 in a cloud without points.
@@ -101,8 +121,8 @@ class Cloud:
         count = self.height * self.width
         if not count:
             return np.zeros((0, self.point_step), np.uint8)
-        rows = np.frombuffer(self.data, np.uint8, self.height * self.row_step)
-        rows = rows.reshape(self.height, self.row_step)[:, : self.width * self.point_step]
+        rows = np.frombuffer(self.data, np.uint8, self.height * self.row_stride)
+        rows = rows.reshape(self.height, self.row_stride)[:, : self.width * self.point_step]
         return np.ascontiguousarray(rows).reshape(count, self.point_step)
 
     @classmethod
@@ -183,16 +203,23 @@ def check_layout(cloud: Cloud, data_size: int) -> None:
     points = cloud.height * cloud.width
     for entry in cloud.fields:
         _check_field(entry, cloud.point_step if points else None)
-    if points and cloud.row_step < cloud.width * cloud.point_step:
+    stride = _row_stride(cloud, data_size)
+    if points and stride < cloud.width * cloud.point_step:
         raise CloudError(
             f"row_step is {cloud.row_step}, but {cloud.width} points of {cloud.point_step} bytes "
             f"need {cloud.width * cloud.point_step}"
         )
-    if points and data_size < cloud.height * cloud.row_step:
+    if points and data_size < cloud.height * stride:
         raise CloudError(
-            f"data has {data_size} bytes, but {cloud.height} rows of {cloud.row_step} bytes "
-            f"need {cloud.height * cloud.row_step}"
+            f"data has {data_size} bytes, but {cloud.height} rows of {stride} bytes "
+            f"need {cloud.height * stride}"
         )
+
+
+def _row_stride(cloud: Cloud, data_size: int) -> int:
+    """`row_step` counts only where the data leaves a doubt about where rows start."""
+    packed = cloud.width * cloud.point_step
+    return packed if cloud.height == 1 or data_size == cloud.height * packed else cloud.row_step
 
 
 def _check_limits(cloud: Cloud, data_size: int) -> None:
@@ -201,7 +228,7 @@ def _check_limits(cloud: Cloud, data_size: int) -> None:
         ("rows", cloud.height, MAX_POINTS),
         ("columns", cloud.width, MAX_POINTS),
         ("bytes", data_size, MAX_BYTES),
-        ("bytes a row", cloud.row_step, MAX_BYTES),
+        ("bytes a row", cloud.row_step, (1 << 32) - 1),
         ("bytes a point", cloud.point_step, MAX_POINT_STEP),
         ("fields", len(cloud.fields), MAX_FIELDS),
     ):

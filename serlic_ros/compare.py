@@ -30,9 +30,9 @@ def broken_promises(original: Any, restored: Any, precision: float) -> list[str]
 
     changed = np.frombuffer(before.data, np.uint8) != np.frombuffer(after.data, np.uint8)
     if before.height * before.width:
-        for field in before.fields:
+        for field in before.sized_fields:
             broken += _check_field(field, before, after, changed, precision)
-        for field in before.fields:
+        for field in before.sized_fields:
             _elements(changed, field, before, f"u{field.dtype().itemsize}")[...] = 0
     if changed.any():
         broken.append(f"{np.count_nonzero(changed)} bytes of padding changed")
@@ -48,7 +48,7 @@ def largest_errors(original: Any, restored: Any) -> dict[str, float]:
     if any(getattr(before, name) != getattr(after, name) for name in LAYOUT[1:]):
         return {}
     errors = dict.fromkeys((field.name for field in before.fields), 0.0)
-    for field in before.fields if before.height * before.width else ():
+    for field in before.sized_fields if before.height * before.width else ():
         dtype = field.dtype(before.is_bigendian)
         old, new = (_elements(cloud.data, field, cloud, dtype) for cloud in (before, after))
         differs = old.view(f"u{dtype.itemsize}") != new.view(f"u{dtype.itemsize}")
@@ -92,12 +92,10 @@ def _below_max(dtype: np.dtype[Any]) -> Any:
 def _elements(buffer: Any, field: PointField, cloud: Cloud, dtype: Any) -> np.ndarray:
     """A [height, width, count] view of a field in a buffer that is laid out like `cloud.data`."""
     shape = (cloud.height, cloud.width, field.count)
-    strides = (cloud.row_step, cloud.point_step, np.dtype(dtype).itemsize)
+    strides = (cloud.row_stride, cloud.point_step, np.dtype(dtype).itemsize)
     return np.ndarray(shape, dtype, buffer, field.offset, strides)
 
 
 def _is_overlapped(field: PointField, cloud: Cloud) -> bool:
-    return any(
-        other is not field and max(other.offset, field.offset) < min(other.end, field.end)
-        for other in cloud.fields
-    )
+    spans = ((other.offset, other.end) for other in cloud.sized_fields)
+    return sum(max(start, field.offset) < min(end, field.end) for start, end in spans) > 1

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from serlic_ros.cloud import Cloud
-from serlic_ros.codec.classes import REFLECTANCE_FIELDS
+from serlic_ros.cloud import REFLECTANCE_FIELDS, Cloud
 from serlic_ros.errors import CloudError
 from serlic_ros.jit import kernel
 

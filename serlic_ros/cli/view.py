@@ -75,13 +75,13 @@ def view(
 def _encoder(entry: "Entry", precision: float | None, model: str | None, device: str) -> "Encoder":
     """Unless told otherwise, a compressed frame is measured with its own settings."""
     from serlic_ros import codec
-    from serlic_ros.codec.encoder import DEFAULT_MODEL, DEFAULT_PRECISION
+    from serlic_ros.codec.encoder import DEFAULT_MODEL
     from serlic_ros.io.models import encoder_with
     from serlic_ros.model.store import find_model
 
     info = codec.describe(entry.content) if isinstance(entry.content, bytes) else None
     if precision is None:
-        precision = info.precision if info else DEFAULT_PRECISION
+        precision = info.precision if info else None
     if model or not info:
         return codec.Encoder(precision, model or DEFAULT_MODEL, device)
     if not info.model_hash:

@@ -7,15 +7,17 @@ import numpy as np
 
 from serlic_ros.cloud import Cloud, as_cloud
 from serlic_ros.codec.decoder import Decoder
-from serlic_ros.codec.encoder import DEFAULT_MODEL, DEFAULT_PRECISION, Encoder
+from serlic_ros.codec.encoder import DEFAULT_MODEL, Encoder, encode_plain
 from serlic_ros.codec.info import FrameInfo, describe
 from serlic_ros.codec.pipeline import Outcome, Pipeline
+from serlic_ros.codec.self_test import self_test
 from serlic_ros.codec.warm import warmup
 from serlic_ros.model.store import ModelName, accept_model
 
 __all__ = [
     "Decoder", "Encoder", "FrameInfo", "Outcome", "Pipeline",
-    "accept_model", "decode", "decode_stream", "describe", "encode", "encode_stream", "warmup",
+    "accept_model", "decode", "decode_stream", "describe", "encode", "encode_plain",
+    "encode_stream", "self_test", "warmup",
 ]  # fmt: skip
 
 # glibc returns freed memory to the system, so that every frame would fault its pages in again,
@@ -25,13 +27,14 @@ np.empty(31 << 20, np.uint8)
 
 def encode(
     cloud: Any,
-    precision: float = DEFAULT_PRECISION,
+    precision: float | None = None,
     model: ModelName = DEFAULT_MODEL,
     device: str = "auto",
 ) -> bytes:
     """Compress a `Cloud`, any object with PointCloud2's attributes, or a structured array.
 
     Finite coordinates come back within `precision` / 2, and all else exactly; 0 keeps every byte.
+    Without a `precision` it is 0.001, or 0 for a cloud whose own detail is not far above that.
     `model` is a shipped model's name, the path of a .safetensors file, or "none".
     `device` is where the network runs: "auto", "cpu" or "cuda". It changes no byte.
     """
@@ -45,7 +48,7 @@ def decode(data: bytes, model: ModelName | None = None, device: str = "auto") ->
 
 def encode_stream(
     clouds: Iterable[Any],
-    precision: float = DEFAULT_PRECISION,
+    precision: float | None = None,
     model: ModelName = DEFAULT_MODEL,
     device: str = "auto",
 ) -> Iterator[bytes]:

@@ -4,13 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from serlic_ros.cloud import REFLECTANCE_FIELDS
 from serlic_ros.codec.columns import Column, from_keys
 from serlic_ros.codec.dictionary import MAX_ENTRIES, Dictionary, build_dictionary
 from serlic_ros.jit import kernel
-
-REFLECTANCE_FIELDS = (
-    "intensity", "reflectivity", "reflectance", "signal", "remission", "scalar_intensity", "i",
-)  # fmt: skip
 
 
 class Classes(NamedTuple):

@@ -69,8 +69,8 @@ def is_opaque(cloud: Cloud) -> bool:
 
 def split_rows(cloud: Cloud) -> tuple[np.ndarray, bytes]:
     """The points as uint8 [points, point_step], and all bytes between the rows and after them."""
-    size = cloud.height * cloud.row_step
-    rows = np.frombuffer(cloud.data, np.uint8, size).reshape(cloud.height, cloud.row_step)
+    size = cloud.height * cloud.row_stride
+    rows = np.frombuffer(cloud.data, np.uint8, size).reshape(cloud.height, cloud.row_stride)
     return cloud.point_bytes(), rows[:, cloud.width * cloud.point_step :].tobytes() + cloud.data[
         size:
     ]
@@ -80,24 +80,25 @@ def join_rows(cloud: Cloud, point_bytes: np.ndarray, spare: bytes) -> memoryview
     """Undo `split_rows`."""
     data: np.ndarray = point_bytes.reshape(cloud.height, -1)
     if spare:
-        size = cloud.height * cloud.row_step - point_bytes.size
+        size = cloud.height * cloud.row_step - point_bytes.size if cloud.height > 1 else 0
         between, after = np.split(np.frombuffer(spare, np.uint8), [size])
         data = np.append(np.hstack([data, between.reshape(cloud.height, -1)]), after)
     return data.reshape(-1).data
 
 
-def split_point(cloud: Cloud) -> tuple[list[Column], list[Column]]:
+def split_point(cloud: Cloud, version: int = 2) -> tuple[list[Column], list[Column]]:
     """The x, y, z columns (none unless all three can be rounded), and columns for the rest.
 
     Together they cover each byte of a point once.
     """
+    fields = cloud.sized_fields if version > 1 else cloud.fields
     users = np.zeros(cloud.point_step, np.int32)
-    for field in cloud.fields:
+    for field in fields:
         users[field.offset : field.end] += 1
-    axes = _coordinate_fields(cloud, users)
+    axes = _coordinate_fields(fields, users)
     free = np.ones(cloud.point_step, bool)
     columns: list[Column] = []
-    for field in [*axes, *cloud.fields]:
+    for field in [*axes, *fields]:
         if free[field.offset : field.end].all():
             free[field.offset : field.end] = False
             columns += _field_columns(field, cloud.is_bigendian)
@@ -110,9 +111,9 @@ def split_point(cloud: Cloud) -> tuple[list[Column], list[Column]]:
     return columns[: len(axes)], columns[len(axes) :]
 
 
-def _coordinate_fields(cloud: Cloud, users: np.ndarray) -> list[PointField]:
+def _coordinate_fields(fields: list[PointField], users: np.ndarray) -> list[PointField]:
     """x, y and z, if they are single numbers of one type that no other field overlaps."""
-    first = {field.name: field for field in reversed(cloud.fields)}
+    first = {field.name: field for field in reversed(fields)}
     axes = [first[name] for name in "xyz" if name in first]
     usable = [
         field

@@ -14,11 +14,11 @@ from serlic_ros.errors import CloudError, FrameError
 from serlic_ros.model.files import HASH_BYTES
 
 MAGIC = b"SRLC"
-VERSION = 1
+VERSION = 2
 _CHECKSUM_BYTES = 8
 _BODY = len(MAGIC) + 1 + _CHECKSUM_BYTES
 _MAX_SECTIONS = 2 + MAX_COLUMNS  # the spare bytes and the layout come first
-_BIG_ENDIAN, _DENSE, _OPAQUE, _TURNED, _MODELLED = (1 << bit for bit in range(5))
+_BIG_ENDIAN, _DENSE, _OPAQUE, _TURNED, _MODELLED, _PREVIEW = (1 << bit for bit in range(6))
 
 
 @dataclass(frozen=True)
@@ -33,10 +33,17 @@ class Envelope:
     is_turned: bool = False
     model_hash: bytes | None = None
     modelled_column: int = 0
+    is_preview: bool = False  # the sections are those of `serlic_ros.preview`
+    version: int = VERSION
 
 
 def checksum(data: bytes | memoryview) -> bytes:
     return xxhash.xxh3_64_digest(data)
+
+
+def body_checksum(version: int, body: bytes | memoryview) -> bytes:
+    """It depends on the version, so that no damage turns a frame into one of another."""
+    return xxhash.xxh3_64_digest(body, seed=version - 1)
 
 
 def seal(envelope: Envelope, sections: list[bytes]) -> bytes:
@@ -48,6 +55,7 @@ def seal(envelope: Envelope, sections: list[bytes]) -> bytes:
         | _OPAQUE * envelope.is_opaque
         | _TURNED * envelope.is_turned
         | _MODELLED * (envelope.model_hash is not None)
+        | _PREVIEW * envelope.is_preview
     )
     if envelope.model_hash is not None:
         writer.raw(envelope.model_hash)
@@ -63,12 +71,14 @@ def seal(envelope: Envelope, sections: list[bytes]) -> bytes:
     for section in sections:
         writer.blob(section)
     body = writer.finish()
-    return MAGIC + bytes([VERSION]) + checksum(body) + body
+    return MAGIC + bytes([envelope.version]) + body_checksum(envelope.version, body) + body
 
 
 def unseal(data: bytes) -> tuple[Envelope, list[memoryview]]:
-    reader = Reader(_checked_body(data))
-    data_checksum, flags = bytes(reader.take(_CHECKSUM_BYTES)), reader.number(2 * _MODELLED - 1)
+    version, body = _checked_body(data)
+    reader = Reader(body)
+    data_checksum = bytes(reader.take(_CHECKSUM_BYTES))
+    flags = reader.number(2 * (_PREVIEW if version > 1 else _MODELLED) - 1)
     model_hash = bytes(reader.take(HASH_BYTES)) if flags & _MODELLED else None
     modelled_column = reader.number() if model_hash else 0
     precision = reader.double()
@@ -99,6 +109,8 @@ def unseal(data: bytes) -> tuple[Envelope, list[memoryview]]:
         is_turned,
         model_hash,
         modelled_column,
+        bool(flags & _PREVIEW),
+        version,
     ), sections
 
 
@@ -111,7 +123,7 @@ def _read_sections(reader: Reader, limit: int) -> list[memoryview]:
     return sections
 
 
-def _checked_body(data: bytes) -> memoryview:
+def _checked_body(data: bytes) -> tuple[int, memoryview]:
     try:
         frame = memoryview(data).cast("B")
     except TypeError:
@@ -119,11 +131,12 @@ def _checked_body(data: bytes) -> memoryview:
     if (start := bytes(frame[: len(MAGIC)])) != MAGIC:
         raise FrameError(f"not a serlic frame: it starts with {start!r}, not {MAGIC!r}")
     require(len(frame) > _BODY, f"it has only {len(frame)} bytes")
-    if (version := frame[len(MAGIC)]) != VERSION:
+    if not 1 <= (version := frame[len(MAGIC)]) <= VERSION:
         raise FrameError(
-            f"the frame has format version {version}, and this release reads version {VERSION}: "
+            f"the frame has format version {version}, and this release reads 1 to {VERSION}: "
             "upgrade serlic_ros, or else the frame is damaged"
         )
     body = frame[_BODY:]
-    require(checksum(body) == frame[_BODY - _CHECKSUM_BYTES : _BODY], "its checksum does not match")
-    return body
+    stored = frame[_BODY - _CHECKSUM_BYTES : _BODY]
+    require(body_checksum(version, body) == stored, "its checksum does not match")
+    return version, body

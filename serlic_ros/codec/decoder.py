@@ -47,7 +47,7 @@ class Opened:
 
 
 class Decoder:
-    """Models are found by their hash. `model` is the path of one that this machine has not seen."""
+    """Models are found by their hash. `model` is the file of one that this machine has not seen."""
 
     def __init__(self, model: ModelName | None = None, device: str = "auto") -> None:
         if model is not None and (own := load_model(model)):
@@ -69,6 +69,8 @@ class Decoder:
     def read_points(self, data: bytes) -> Opened:
         """Check the frame, and decode the order and the coordinates."""
         envelope, sections = unseal(data)
+        if envelope.is_preview:
+            raise FrameError("the frame is a preview, which `serlic_ros.decode_stream` decodes")
         with _within_memory(envelope):
             if envelope.is_opaque:
                 return Opened(envelope, _inflate(sections[0], envelope.data_size))
@@ -104,7 +106,7 @@ def _open_sections(envelope: Envelope, sections: list[memoryview]) -> _Body:
     cloud = envelope.cloud
     model = find_model(envelope.model_hash) if envelope.model_hash else None
     require(not is_opaque(cloud), "its layout cannot have columns")
-    axes, others = split_point(cloud)
+    axes, others = split_point(cloud, envelope.version)
     needed, points = 2 + bool(axes) + len(others), cloud.height * cloud.width
     require(len(sections) == needed, f"it has {len(sections)} sections in place of {needed}")
     readers = map(Reader, sections)

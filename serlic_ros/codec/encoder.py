@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from serlic_ros.cloud import Cloud, as_cloud
-from serlic_ros.codec.classes import REFLECTANCE_FIELDS, find_reflectance
+from serlic_ros.cloud import REFLECTANCE_FIELDS, Cloud, as_cloud
+from serlic_ros.codec.classes import find_reflectance
 from serlic_ros.codec.columns import Column, is_opaque, join_rows, split_point, split_rows
 from serlic_ros.codec.container import Envelope, checksum, seal
 from serlic_ros.codec.devices import Runner, choose_runner
@@ -27,7 +27,6 @@ from serlic_ros.errors import CloudError
 from serlic_ros.model.files import Model
 from serlic_ros.model.store import ModelName, accept_model, is_shipped, load_model
 
-DEFAULT_PRECISION = 0.001
 DEFAULT_MODEL = "general"
 MIN_MODELLED_POINTS = 256  # fewer do not pay for the network's tables
 
@@ -51,11 +50,11 @@ class Encoder:
 
     def __init__(
         self,
-        precision: float = DEFAULT_PRECISION,
+        precision: float | None = None,
         model: ModelName = DEFAULT_MODEL,
         device: str = "auto",
     ) -> None:
-        self.precision: float = _checked(precision)
+        self.precision, self.device = _checked(precision), device
         self.model: Model | None = load_model(model)
         self._runner: Runner = choose_runner(device)
         # The file that must travel with the frames; see `accept_model`.
@@ -70,12 +69,12 @@ class Encoder:
         """Only the first depends on `precision` and `model`."""
         return self.build_contexts, self.run_network, self.write_frame
 
-    def at_precision(self, precision: float) -> Encoder:
+    def at_precision(self, precision: float | None) -> Encoder:
         other = copy.copy(self)
         other.precision = _checked(precision)
         return other
 
-    def without_network(self) -> Encoder:
+    def without_model(self) -> Encoder:
         other = copy.copy(self)
         other.model = None
         return other
@@ -91,7 +90,7 @@ class Encoder:
         """CC: split the fields, recover the scan lines, and predict all but the reflectance."""
         cloud = as_cloud(source)
         draft = Draft(
-            cloud, Envelope(replace(cloud, data=b""), len(cloud.data), b"", self.precision)
+            cloud, Envelope(replace(cloud, data=b""), len(cloud.data), b"", self.precision or 0.0)
         )
         if is_opaque(cloud):
             return draft
@@ -122,21 +121,21 @@ class Encoder:
         data = draft.source.data
         if sections and sum(1 + len(section) for section in sections) < len(data):  # with sizes
             return seal(draft.envelope, sections)
-        cloud, precision = draft.envelope.cloud, draft.envelope.precision
-        envelope = Envelope(cloud, len(data), checksum(data), precision, is_opaque=True)
-        return seal(envelope, [zlib.compress(data, 1)])
+        return encode_plain(draft.source, self.precision or 0.0)
 
     def _write_points(
         self, draft: Draft, point_bytes: np.ndarray, axes: list[Column], others: list[Column]
     ) -> tuple[np.ndarray, Geometry, FieldCoder]:
         """The order and the coordinates. Returns the points as they will be decoded, too."""
         found = survey(point_bytes, axes, others, draft.source.width, self.precision)
-        draft.envelope = replace(draft.envelope, is_turned=found.is_turned)
+        draft.envelope = replace(
+            draft.envelope, precision=found.precision, is_turned=found.is_turned
+        )
         write_layout(draft.new_section(), found.layout)
         writer = draft.new_section()
         geometry = write_geometry(writer, found.layout, found.grid, found.units, found.xyz)
         fields = FieldCoder(found.layout, geometry.order)
-        point_bytes = rounded(point_bytes, axes, found, self.precision)
+        point_bytes = rounded(point_bytes, axes, found)
         verbatim = point_bytes.take(found.layout.verbatim.order, axis=0)
         for axis in turn_axes(axes, found.is_turned):
             fields.write_verbatim(writer, axis.read(verbatim), axis.dtype)
@@ -171,7 +170,17 @@ class Encoder:
             fields.write(writer, column.read(point_bytes), column.dtype, by_kind=is_measured)
 
 
-def _checked(precision: Any) -> float:
+def encode_plain(cloud: Any, precision: float = 0.0) -> bytes:
+    """An exact frame that needs no predictor: the cloud's bytes through zlib."""
+    cloud = as_cloud(cloud)
+    data = cloud.data
+    envelope = Envelope(replace(cloud, data=b""), len(data), checksum(data), precision, True)
+    return seal(envelope, [zlib.compress(data, 1)])
+
+
+def _checked(precision: Any) -> float | None:
+    if precision is None:
+        return None
     is_number = isinstance(precision, numbers.Real) and not isinstance(precision, bool)
     if not is_number or not 0 <= precision < math.inf:
         raise CloudError(f"precision is {precision!r}; expected 0 or a positive, finite number")

@@ -18,6 +18,8 @@ class FrameInfo:
     modelled_field: str | None  # the one that the network coded
     points: int
     bytes_by_field: dict[str, int]  # adds up to the frame's size
+    data_size: int  # of the decoded cloud
+    is_preview: bool
 
 
 def describe(data: bytes) -> FrameInfo:
@@ -25,7 +27,7 @@ def describe(data: bytes) -> FrameInfo:
     cloud = envelope.cloud
     names, modelled = [OPAQUE], None
     if not envelope.is_opaque and not is_opaque(cloud):
-        axes, others = split_point(cloud)
+        axes, others = split_point(cloud, envelope.version)
         if envelope.model_hash and envelope.modelled_column < len(others):
             modelled = others[envelope.modelled_column].name
         names = [PADDING, ORDER, *[COORDINATES] * bool(axes), *(column.name for column in others)]
@@ -35,5 +37,11 @@ def describe(data: bytes) -> FrameInfo:
     sizes[HEADER] += len(data) - sizes.total()
     model_hash = envelope.model_hash.hex() if envelope.model_hash else None
     return FrameInfo(
-        envelope.precision, model_hash, modelled, cloud.height * cloud.width, dict(sizes)
+        envelope.precision,
+        model_hash,
+        modelled,
+        cloud.height * cloud.width,
+        dict(sizes),
+        envelope.data_size,
+        envelope.is_preview,
     )

@@ -17,6 +17,7 @@ _STRIDE_PROBES = 128
 _MIN_RUN = 16
 _MAX_TRACKS = 512  # a power of two
 _FIRST_POINT_BITS = 40.0
+_DOUBT = 1.1  # how much better an order must look than the one that the cloud states
 # (weight of azimuth against elevation, largest distance in radians) for following a laser:
 # from exact cones, through cones seen from off their apex, to mirrors that sweep both ways.
 _TRACKERS = ((0.0, 2e-4), (0.02, 1e-3), (0.1, 5e-3), (0.25, 3e-2))
@@ -63,11 +64,27 @@ def _interleave(
 
 
 def _rows_or_columns(polar: Polar, held: np.ndarray, width: int) -> np.ndarray:
-    rows, columns = np.divmod(np.arange(len(held), dtype=np.int32), width)
-    options = [rows % MAX_LINES]
-    if width <= min(_MAX_STRIDE, rows[-1]):  # a sensor has fewer lasers than firings
-        options.append(_number_by_elevation(columns, polar, held))
-    return min(options, key=lambda lines: _cost(lines, polar, held)) if options[1:] else options[0]
+    """Some drivers store a cloud column by column, or swap its width and its height."""
+    count = len(held)
+    start = max(0, count // 2 - _SAMPLE // 2)
+    part = slice(start, start + _SAMPLE)
+    sample = Polar(*(values[part] for values in polar)), held[part]
+    points = np.arange(count, dtype=np.int32)
+
+    def lines_of(points: np.ndarray, length: int, take_turns: bool) -> np.ndarray:
+        return points % length if take_turns else points // length % MAX_LINES
+
+    def cost(option: tuple[int, bool]) -> float:
+        return _cost(lines_of(points[part], *option), *sample) * (
+            1 if option[0] == width else _DOUBT
+        )
+
+    # A sensor has fewer lasers than firings.
+    lasers = min(width, count // width)
+    options = [(width, False), (max(width, count // width), False)]
+    length, take_turns = min(options + [(lasers, True)] * (lasers <= _MAX_STRIDE), key=cost)
+    lines = lines_of(points, length, take_turns)
+    return _number_by_elevation(lines, polar, held) if take_turns else lines
 
 
 def _number_by_elevation(lines: np.ndarray, polar: Polar, held: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from serlic_ros.codec.grid import Grid, choose_grid, quantise
 from serlic_ros.codec.layout import Layout
 from serlic_ros.codec.line_finder import LINE_FIELDS, find_lines
 from serlic_ros.codec.polar import to_polar
+from serlic_ros.codec.precision import choose_precision
 from serlic_ros.codec.scan import MAX_LINES, VERBATIM, arrange, classify
 from serlic_ros.codec.straighten import straighten
 
@@ -19,6 +20,7 @@ _SAMPLE = 256
 
 @dataclass(frozen=True)
 class Survey:
+    precision: float
     layout: Layout
     is_turned: bool  # see `turn_axes`
     grid: Grid
@@ -28,13 +30,19 @@ class Survey:
 
 
 def survey(
-    point_bytes: np.ndarray, axes: list[Column], others: list[Column], width: int, precision: float
+    point_bytes: np.ndarray,
+    axes: list[Column],
+    others: list[Column],
+    width: int,
+    precision: float | None,
 ) -> Survey:
     xyz = np.empty((3, len(point_bytes)))
     with np.errstate(invalid="ignore"):  # signalling NaNs
         is_turned = _is_camera(point_bytes, axes)
         for row, axis in zip(xyz, turn_axes(axes, is_turned), strict=True):
             row[:] = axis.view(point_bytes)
+        if precision is None:
+            precision = choose_precision(xyz) if axes[0].dtype.kind == "f" else 0.0
         grid = choose_grid(xyz, axes[0].dtype, precision)
     units, held = quantise(xyz, axes[0].dtype, grid, precision)
     polar = to_polar(xyz)
@@ -43,7 +51,7 @@ def survey(
     scan = arrange(lines)
     moves = straighten(scan, polar.azimuth, held)
     layout = Layout(lines, scan, moves, classify(scan, xyz, held))
-    return Survey(layout, is_turned, grid, xyz, units, held)
+    return Survey(precision, layout, is_turned, grid, xyz, units, held)
 
 
 def layout_of_rows(count: int, width: int) -> Layout:
@@ -52,11 +60,9 @@ def layout_of_rows(count: int, width: int) -> Layout:
     return Layout(lines, arrange(lines), None, np.full(count, VERBATIM, np.uint8))
 
 
-def rounded(
-    point_bytes: np.ndarray, axes: list[Column], found: Survey, precision: float
-) -> np.ndarray:
+def rounded(point_bytes: np.ndarray, axes: list[Column], found: Survey) -> np.ndarray:
     """The points as they will be decoded."""
-    if precision == 0:
+    if found.precision == 0:
         return point_bytes
     result = point_bytes.copy()
     with np.errstate(over="ignore"):  # where the grid holds no value

@@ -3,7 +3,7 @@
 import numpy as np
 
 from serlic_ros.codec.decoder import Decoder
-from serlic_ros.codec.encoder import DEFAULT_MODEL, DEFAULT_PRECISION, Encoder
+from serlic_ros.codec.encoder import DEFAULT_MODEL, Encoder
 from serlic_ros.model.store import ModelName
 
 _LINES, _FIRINGS = 4, 320
@@ -11,7 +11,7 @@ _LINES, _FIRINGS = 4, 320
 
 def warmup(model: ModelName = DEFAULT_MODEL, device: str = "auto") -> None:
     """Afterwards no cloud makes this process compile anything."""
-    encoder, decoder = Encoder(DEFAULT_PRECISION, model, device), Decoder(model, device)
+    encoder, decoder = Encoder(0.001, model, device), Decoder(model, device)
     scan = _small_scan()
     shuffled = scan[np.arange(_FIRINGS) ^ 1]
     without_rings = scan[["x", "y", "z"]]

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from serlic_ros import codec
-from serlic_ros.codec.encoder import DEFAULT_MODEL, DEFAULT_PRECISION
+from serlic_ros.codec.encoder import DEFAULT_MODEL
 from serlic_ros.convert.batch import Batch
 from serlic_ros.convert.directions import Compress, Decompress, Direction
 from serlic_ros.convert.jobs import Settings, model_hash
@@ -22,7 +22,7 @@ def compress(
     source: PathName,
     target: PathName,
     *,
-    precision: float = DEFAULT_PRECISION,
+    precision: float = 0.001,
     model: ModelName = DEFAULT_MODEL,
     topics: Iterable[str] = (),
     verify: bool = True,

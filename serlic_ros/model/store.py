@@ -18,13 +18,15 @@ _RESEARCH_HINT = "install the non-commercial models with `pip install ./research
 _MAX_ACCEPTED = 16
 _MAX_KEPT_BYTES = 1 << 30
 
-ModelName = str | os.PathLike[str]
+ModelName = str | os.PathLike[str] | bytes
 
 _accepted: dict[bytes, Model] = {}
 
 
 def load_model(name: ModelName) -> Model | None:
-    """A shipped model by name, a weight file by path, or None for "none"."""
+    """A shipped model by name, a weight file's path or bytes, or None for "none"."""
+    if isinstance(name, bytes):
+        return parse_model(name)
     if name == NO_MODEL:
         return None
     if not isinstance(name, str | os.PathLike):

@@ -44,7 +44,7 @@ class EncodingLane(Lane):
         encoder = self.choose_encoder()
         self.meter.sample(precision=encoder.precision)
         if encoder.model and self.lag() >= _LAGGING:
-            encoder = encoder.without_network()
+            encoder = encoder.without_model()
             self.meter.count("without_network")
             self.node.get_logger().info(
                 f"behind the sensor: {self.meter.counts['without_network']} frames were coded "

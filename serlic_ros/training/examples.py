@@ -20,7 +20,7 @@ from serlic_ros.codec.context import (
     describe_step,
 )
 from serlic_ros.codec.dictionary import Dictionary
-from serlic_ros.codec.encoder import DEFAULT_PRECISION, MIN_MODELLED_POINTS
+from serlic_ros.codec.encoder import MIN_MODELLED_POINTS
 from serlic_ros.codec.polar import to_polar
 from serlic_ros.codec.scan import Scan, find_neighbours
 from serlic_ros.codec.survey import survey
@@ -63,7 +63,7 @@ def to_sweeps(clouds: Iterable[Cloud]) -> Iterator[Sweep]:
         axes, others = ([], []) if is_opaque(cloud) else split_point(cloud)
         if axes:
             point_bytes = cloud.point_bytes()
-            found = survey(point_bytes, axes, others, cloud.width, DEFAULT_PRECISION)
+            found = survey(point_bytes, axes, others, cloud.width, None)
             scan = found.layout.fresh
             reflectance = find_reflectance(point_bytes, others, scan.order)
             if reflectance and len(scan.order) >= MIN_MODELLED_POINTS:

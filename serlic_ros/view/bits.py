@@ -22,6 +22,7 @@ _TRIMS = (1, 2, 4, 6)  # per cent of a tile
 class Costs(NamedTuple):
     by_return: np.ndarray  # bits: the mean of its tile
     by_field: dict[str, float]  # bits a point of the whole frame
+    precision: float
 
 
 def measure_costs(cloud: Cloud, returns: Returns, encoder: codec.Encoder) -> Costs:
@@ -49,7 +50,7 @@ def measure_costs(cloud: Cloud, returns: Returns, encoder: codec.Encoder) -> Cos
     # What no tile saves, such as the tables, is spread evenly: the map adds up to the frame.
     by_return += mean - by_return.mean()
     by_field = {name: 8 * size / info.points for name, size in info.bytes_by_field.items()}
-    return Costs(by_return, by_field)
+    return Costs(by_return, by_field, info.precision)
 
 
 def _tiles(returns: Returns) -> list[np.ndarray]:

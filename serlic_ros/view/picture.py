@@ -32,7 +32,7 @@ def save_picture(cloud: Cloud, path: Path, encoder: codec.Encoder, title: str = 
         )
         figure.suptitle(f"{title}\n{len(returns.places):,} returns".strip())
         _draw_from_above(axes["above"], returns)
-        _draw_fields(axes["fields"], costs, encoder.precision)
+        _draw_fields(axes["fields"], costs)
         distance = np.linalg.norm(returns.xyz, axis=0)
         for key, values, label, colours in (
             ("shade", returns.shade, returns.shade_name, COLOURS),
@@ -60,13 +60,13 @@ def _draw_from_above(axes: Axes, returns: Returns) -> None:
     axes.set_title(f"From above, by {returns.shade_name}", loc="left")
 
 
-def _draw_fields(axes: Axes, costs: Costs, precision: float) -> None:
+def _draw_fields(axes: Axes, costs: Costs) -> None:
     names = sorted(costs.by_field, key=costs.by_field.__getitem__)[-12:]
     bars = axes.barh(names, [costs.by_field[name] for name in names], color="#f89540")
     axes.bar_label(bars, fmt="%.2f", padding=3)
     axes.margins(x=0.2)
     total = sum(costs.by_field.values())
-    axes.set_title(f"{total:.2f} bits a point, at precision {precision:g}", loc="left")
+    axes.set_title(f"{total:.2f} bits a point, at precision {costs.precision:g}", loc="left")
 
 
 def _draw_range_image(

@@ -5,6 +5,7 @@ import platform
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import llvmlite.binding
@@ -12,9 +13,9 @@ import pytest
 
 import golden
 from serlic_ros import decode
-from serlic_ros.codec import describe
-from serlic_ros.codec.container import MAGIC, VERSION
-from serlic_ros.errors import FrameError
+from serlic_ros.codec import Encoder, describe, self_test
+from serlic_ros.codec.container import MAGIC, VERSION, seal, unseal
+from serlic_ros.errors import FrameError, SerlicError
 
 # Beside the host's own. On x86 these are AVX2 with FMA, and SSE2 without.
 TARGETS = {"x86_64": ["haswell", "generic"], "aarch64": ["cortex-a53", "generic"]}
@@ -56,6 +57,17 @@ def test_a_frame_of_a_newer_version_says_to_upgrade(read):
     frame[len(MAGIC)] = VERSION + 1
     with pytest.raises(FrameError, match=f"version {VERSION + 1}.*upgrade serlic_ros"):
         read(bytes(frame))
+
+
+def test_the_self_test_notices_a_frame_that_decodes_wrong(tmp_path, monkeypatch):
+    self_test(Encoder())
+    envelope, sections = unseal(golden.load_frame("general-1"))
+    (tmp_path / "wrong.frame").write_bytes(
+        seal(replace(envelope, data_checksum=bytes(8)), sections)
+    )
+    monkeypatch.setitem(self_test.__globals__, "GOLDEN_FOLDER", tmp_path)
+    with pytest.raises(SerlicError, match=r"self-test.*fails its checksum"):
+        self_test(Encoder())
 
 
 def test_the_tool_adds_what_is_missing_and_overwrites_nothing(tmp_path):

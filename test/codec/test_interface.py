@@ -97,7 +97,7 @@ def test_a_field_that_repeats_the_range_costs_little():
         (replace(CLOUD, data=CLOUD.data[:100]), {}, f"100 bytes.*need {len(CLOUD.data)}"),
         (replace(CLOUD, fields=[PointField("x", 900, 7)]), {}, f"904.*is {CLOUD.point_step}"),
         (replace(CLOUD, fields=[PointField("x", 0, 77)]), {}, "datatype 77"),
-        (replace(CLOUD, row_step=5), {}, "row_step is 5"),
+        (replace(CLOUD, height=2, width=8, row_step=5), {}, "row_step is 5"),
         (replace(CLOUD, width=MAX_POINTS + 1), {}, f"limit is {MAX_POINTS}"),
         (np.zeros((9, 3)), {}, "structured array"),
         ("scan.bin", {}, "expected a PointCloud2"),
@@ -120,7 +120,7 @@ def test_bad_input_is_refused_with_its_cause(cloud, options, cause):
         (b"\x89MCAP0\r\n", "not a serlic frame"),
         ("text", "got str"),
         (b"SRLC", "only 4 bytes"),
-        (b"SRLC\x02" + bytes(40), "version 2.*upgrade"),
+        (b"SRLC\x03" + bytes(40), "version 3.*upgrade"),
     ],
 )
 def test_foreign_data_is_refused_with_its_cause(data, cause):

@@ -30,7 +30,7 @@ def bits(real_data):
     """Bits a point of the files that match a pattern: by field, "all", and "modelled"."""
 
     @functools.cache
-    def measure(pattern, precision=0.001, model="general"):
+    def measure(pattern, precision, model):
         sizes, points = Counter(), 0
         for cloud in (cloud for path in sorted(real_data.glob(pattern)) for cloud in read(path)):
             frame = encode(cloud, precision, model)
@@ -52,31 +52,54 @@ def lidar_bags(peers):
 def test_every_file_keeps_the_promises_in_fewer_bytes_than_pcodec(bits, peers, precision, peer):
     assert len(peers) >= 18
     for files, results in peers.items():
-        assert bits(files, precision)["all"] < float(results[peer]["bpp"]), files
+        assert bits(files, precision, "general")["all"] < float(results[peer]["bpp"]), files
 
 
 @pytest.mark.parametrize(
-    ("files", "model", "field", "limit"),
+    ("files", "model", "field", "known"),
     [
-        ("kitti/test/*", "kitti", "all", 15.0),
-        ("kitti/test/*", "kitti", "intensity", 3.71),
-        ("kitti/test/*", "general", "all", 15.8),
-        ("kitti/test/*", "none", "all", 0.75 * 24.7),
-        ("kitti/test/*", "paper-light", "intensity", 4.03),
-        ("nuscenes/test/*", "nuscenes", "intensity", 2.93),
+        ("kitti/test/*", "kitti", "all", 12.65),
+        ("kitti/test/*", "kitti", "intensity", 3.70),
+        ("kitti/test/*", "general", "all", 13.40),
+        ("kitti/test/*", "none", "all", 13.85),
+        ("kitti/test/*", "paper-light", "intensity", 4.01),
+        ("nuscenes/test/*", "general", "all", 16.46),
+        ("nuscenes/test/*", "nuscenes", "intensity", 2.72),
+        ("robots/test/argoverse2_2xvlp32c_street.mcap", "general", "all", 17.30),
+        ("robots/test/hesai_ot128_xyzonly.mcap", "general", "all", 7.68),
+        ("robots/test/hesai_pandar64_driving.mcap", "general", "all", 14.78),
+        ("robots/test/hesai_xt32.mcap", "general", "all", 5.02),
+        ("robots/test/innoviz_raven.mcap", "general", "all", 14.54),
+        ("robots/test/kinect_tabletop_rgb.mcap", "general", "all", 13.68),
+        ("robots/test/livox_horizon_road.mcap", "general", "all", 18.88),
+        ("robots/test/ouster_os1_128_lowdata_moving.mcap", "general", "all", 11.68),
+        ("robots/test/ouster_os1_64_ros1_recorded.mcap", "general", "all", 13.76),
+        ("robots/test/ouster_os2_128.mcap", "general", "all", 29.54),
+        ("robots/test/pandaset_pandargt_street.mcap", "general", "all", 18.21),
+        ("robots/test/robosense_helios32.mcap", "general", "all", 11.66),
+        ("robots/test/velodyne_hdl32e.mcap", "general", "all", 8.69),
+        ("robots/test/velodyne_vlp16.mcap", "general", "all", 6.12),
+        ("robots/test/velodyne_vls128_street.mcap", "general", "all", 15.29),
     ],
 )
-def test_size_targets(bits, files, model, field, limit):
-    assert bits(files, model=model)[field] <= limit
+def test_sizes_are_within_a_hundredth_of_the_documented_ones(bits, files, model, field, known):
+    assert bits(files, 0.001, model)[field] <= 1.01 * known
 
 
-def test_robot_bags_take_half_the_bytes_of_the_best_real_time_peer(bits, peers):
+def test_every_lidar_gets_a_millimetre_by_default(real_data):
+    patterns = ("kitti/test", "nuscenes/test", "robots/*/*.mcap")
+    for path in (path for pattern in patterns for path in real_data.glob(pattern)):
+        expected = 0 if path == real_data / CAMERA else 0.001
+        assert describe(encode(next(read(path)), model="none")).precision == expected, path
+
+
+def test_robot_bags_take_a_third_of_the_bytes_of_the_best_real_time_peer(bits, peers):
     gains = [
-        min(float(peers[bag][peer]["bpp"]) for peer in PEERS) / bits(bag)["all"]
+        min(float(peers[bag][peer]["bpp"]) for peer in PEERS) / bits(bag, 0.001, "general")["all"]
         for bag in lidar_bags(peers)
     ]
-    assert geometric_mean(gains) >= 2
-    assert min(gains) >= 1.3
+    assert geometric_mean(gains) >= 3.09 / 1.01
+    assert min(gains) >= 1.91 / 1.01
 
 
 def test_their_reflectance_takes_a_tenth_less_than_with_gpcc(bits, peers):
@@ -84,6 +107,6 @@ def test_their_reflectance_takes_a_tenth_less_than_with_gpcc(bits, peers):
     for bag in lidar_bags(peers):
         modes = [row["reflectance_bpp"] for peer, row in peers[bag].items() if "gpcc" in peer]
         if all(modes):
-            shares.append(bits(bag)["modelled"] / min(map(float, modes)))
+            shares.append(bits(bag, 0.001, "general")["modelled"] / min(map(float, modes)))
     assert len(shares) == 13
-    assert geometric_mean(shares) <= 0.9
+    assert geometric_mean(shares) <= 0.87 * 1.01

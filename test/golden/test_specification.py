@@ -96,7 +96,7 @@ def load_listings(branches):
 
 def decode_points(listings, envelope, sections):
     cloud, model, modelled = envelope.cloud, None, None
-    axes, columns = split_point(cloud)
+    axes, columns = split_point(cloud, envelope.version)
     axes = [axes[2], *axes[:2]] if envelope.is_turned else axes
     if envelope.model_hash:
         config, calibration, tensors = from_bytes(find_model(envelope.model_hash).data)

@@ -10,7 +10,7 @@ from fuzzing.frame_seeds import make_frames
 from serlic_ros import Cloud, SerlicError, decode
 from serlic_ros.cloud import Header, Time
 from serlic_ros.codec import describe
-from serlic_ros.codec.container import MAGIC, Envelope, checksum, seal, unseal
+from serlic_ros.codec.container import MAGIC, Envelope, body_checksum, seal, unseal
 from serlic_ros.io.bags.messages import parse_cloud, serialize_cloud
 
 _CHECKSUM = slice(len(MAGIC) + 1, len(MAGIC) + 9)
@@ -20,7 +20,8 @@ _DOUBLES = [0, *range(10, 170, 8)]  # where it has the grid's scale, and the sen
 
 def repaired(frame: bytes) -> bytes:
     body = frame[_CHECKSUM.stop :]
-    return frame[: _CHECKSUM.start] + checksum(body) + body
+    start = frame[: _CHECKSUM.start]
+    return start + body_checksum(max(start[-1:] + b"\1"), body) + body
 
 
 class Frames:

@@ -8,10 +8,10 @@ import numpy as np
 
 from serlic_ros.bev.grid import BevError, Layout
 from serlic_ros.bev.motion import Sight, find_moved, find_sight
-from serlic_ros.bev.odometry import Surfaces, estimate_pose, find_surfaces
 from serlic_ros.bev.points import find_points
 from serlic_ros.bev.raster import rasterise
 from serlic_ros.cloud import Header, as_cloud
+from serlic_ros.odometry import Surfaces, estimate_pose, find_surfaces
 from serlic_ros.simulate import scan
 
 LONGEST_GAP = 0.5  # seconds between two scans that are compared

@@ -6,10 +6,10 @@ import pytest
 from serlic_ros import SerlicError, read
 from serlic_ros.bev.grid import DENSITY, REFLECTIVITY, VELOCITY, Z_MAX, Layout
 from serlic_ros.bev.occupancy import occupancy
-from serlic_ros.bev.odometry import estimate_pose, find_surfaces
 from serlic_ros.bev.points import find_points
 from serlic_ros.bev.projector import Projector
 from serlic_ros.cloud import Cloud, Header, Time
+from serlic_ros.odometry import estimate_pose, find_surfaces
 from serlic_ros.simulate import PERIOD, SPEED, scan
 
 METRES = Layout(16, (0, 16), (-8, 8), (-2, 2))

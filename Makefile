@@ -4,7 +4,7 @@
 # make bench   compare with other codecs: INPUT= TOPIC= MODEL= PRECISION= ARGS=
 # make soak    the demo for 30 minutes
 # make links   the nodes over lossy and slow links, as root: INPUT= ARGS= goes to tools/links.py
-# make install-check   install a wheel, and the last commit, in fresh venvs and compress a bag
+# make install-check   install and use it in fresh venvs, also beside Ubuntu's packages: ARGS= picks
 # make scale   memory on a generated bag of 5 GB, and the frame rate: ARGS= goes to tools/scale.py
 # make fuzz    mutated frames, models and files, with bounds checks on: TARGETS= ARGS=
 #
@@ -76,7 +76,7 @@ bench: $(VENV)/.extra-bench
 	  $(foreach name,$(MODEL),--model "$(name)") $(ARGS)
 
 install-check:
-	PYTHON=$(PYTHON) tools/check-install
+	PYTHON=$(PYTHON) tools/check-install $(ARGS)
 
 scale: $(VENV)/.package
 	$(VENV)/bin/python tools/scale.py $(ARGS)

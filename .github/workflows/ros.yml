@@ -51,11 +51,12 @@ jobs:
           echo "$HOME/.cargo/bin" >> "$GITHUB_PATH"
           echo "MATURIN_PEP517_ARGS=--features pybindings" >> "$GITHUB_ENV"
 
-      # Ubuntu 22.04's pip lets the system's old setuptools into isolated builds.
-      - name: Make the venv, with a current pip
+      - name: Install as the README says, and use the command
         run: |
-          make "$VENV/pyvenv.cfg"
-          "$VENV/bin/python" -m pip install --upgrade pip
+          python3 -m venv --system-site-packages "$RUNNER_TEMP/venv"
+          "$RUNNER_TEMP/venv/bin/pip" install "numpy<2" .
+          cd "$(mktemp -d)"
+          "$RUNNER_TEMP/venv/bin/python" "$GITHUB_WORKSPACE/tools/try_install.py"
 
       - name: Test
         run: |

@@ -4,13 +4,13 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from serlic_ros.bench.results import Report
+from serlic_ros.bench.results import Benchmark
 
 OUR_COLOURS = ("tab:red", "tab:orange", "tab:pink", "tab:purple", "tab:brown")
 PEER_MARKERS = {"zstd": "s", "pcodec": "^", "LAZ": "D", "Draco": "v"}
 
 
-def save_plot(report: Report, path: Path) -> None:
+def save_plot(report: Benchmark, path: Path) -> None:
     figure = Figure(figsize=(10, 0.6 + 3.4 * len(report.inputs)), layout="constrained")
     figure.suptitle(f"Precision {report.precision:g}; {report.machine}", fontsize="medium")
     grid = figure.subplots(len(report.inputs), 2, sharey="row", squeeze=False)

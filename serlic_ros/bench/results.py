@@ -43,7 +43,7 @@ class InputResult:
 
 
 @dataclass
-class Report:
+class Benchmark:
     machine: str
     precision: float
     inputs: list[InputResult] = field(default_factory=list)

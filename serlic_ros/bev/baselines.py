@@ -32,7 +32,7 @@ def fit_pca(training: GridSet, latent: int) -> Linear:
     """On the trainer's variations of the grids. They are drawn anew for each round, not held."""
 
     def batches() -> Iterator[np.ndarray]:
-        augment = Augmenter(training.grids, training.layout, np.random.default_rng(0))
+        augment = Augmenter(training.grids, training.spec, np.random.default_rng(0))
         for chosen in np.arange(_BATCHES * _BATCH).reshape(_BATCHES, -1) % len(training.grids):
             yield augment(chosen).reshape(_BATCH, -1)
 
@@ -41,4 +41,4 @@ def fit_pca(training: GridSet, latent: int) -> Linear:
     for _ in range(_ROUNDS):
         spread = sum((basis @ centred.T) @ centred for centred in (b - mean for b in batches()))
         basis = np.linalg.svd(np.transpose(spread), full_matrices=False)[0].T
-    return Linear(mean.reshape(training.layout.shape), np.ascontiguousarray(basis[:latent]))
+    return Linear(mean.reshape(training.spec.shape), np.ascontiguousarray(basis[:latent]))

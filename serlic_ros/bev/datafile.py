@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from serlic_ros.bev.grid import CHANNELS, BevError, Layout
+from serlic_ros.bev.grid import CHANNELS, BevError, GridSpec
 from serlic_ros.errors import ReadError
 
 _RANGES = {"xRange": "x_range", "yRange": "y_range", "zRange": "z_range"}
@@ -15,14 +15,14 @@ _DECIMALS = 5
 
 
 class GridSet(NamedTuple):
-    layout: Layout
+    spec: GridSpec
     grids: np.ndarray  # float32 [grid, channel, row, column]
 
 
-def write_grids(path: Path, layout: Layout, grids: Iterable[np.ndarray]) -> int:
+def write_grids(path: Path, spec: GridSpec, grids: Iterable[np.ndarray]) -> int:
     """Holds one grid at a time, so `count` comes last. Returns it."""
-    head = {"width": layout.size, "height": layout.size, "channels": len(CHANNELS)}
-    named = {"channelNames": CHANNELS} | {key: getattr(layout, at) for key, at in _RANGES.items()}
+    head = {"width": spec.size, "height": spec.size, "channels": len(CHANNELS)}
+    named = {"channelNames": CHANNELS} | {key: getattr(spec, at) for key, at in _RANGES.items()}
     count = 0
     with path.open("w", encoding="ascii") as file:
         file.write(json.dumps(head | named).removesuffix("}") + ', "samples": [')
@@ -66,15 +66,15 @@ def _parse(document: Any) -> GridSet:
             f"its grids are {width} x {height} with {channels} channels; "
             f"expected square ones with {len(CHANNELS)}"
         )
-    layout = Layout(width, **{at: document[key] for key, at in _RANGES.items() if key in document})
+    spec = GridSpec(width, **{at: document[key] for key, at in _RANGES.items() if key in document})
     samples = document["samples"]
     if not isinstance(samples, list) or not samples:
         raise BevError('"samples" must be a list of at least one grid')
     if "count" in document and _whole(document, "count") != len(samples):
         raise BevError(f'"count" is {document["count"]}, but there are {len(samples)} samples')
     order = _channel_order(document.get("channelNames", CHANNELS))
-    grids = [_grid(sample, number, layout)[order] for number, sample in enumerate(samples, 1)]
-    return GridSet(layout, np.stack(grids))
+    grids = [_grid(sample, number, spec)[order] for number, sample in enumerate(samples, 1)]
+    return GridSet(spec, np.stack(grids))
 
 
 def _whole(document: dict[str, Any], key: str) -> int:
@@ -92,14 +92,12 @@ def _channel_order(given: Any) -> list[int]:
     return [names.index(name) for name in wanted]
 
 
-def _grid(sample: Any, number: int, layout: Layout) -> np.ndarray:
+def _grid(sample: Any, number: int, spec: GridSpec) -> np.ndarray:
     pixels = sample.get("pixels") if isinstance(sample, dict) else None
     if not isinstance(pixels, np.ndarray):
         raise BevError(f'sample {number} needs "pixels", a flat list of numbers')
-    if pixels.size != np.prod(layout.shape):
-        raise BevError(
-            f"sample {number} has {pixels.size} pixels; expected {np.prod(layout.shape)}"
-        )
+    if pixels.size != np.prod(spec.shape):
+        raise BevError(f"sample {number} has {pixels.size} pixels; expected {np.prod(spec.shape)}")
     if (outside := pixels[~((pixels >= 0) & (pixels <= 1))]).size:
         raise BevError(f"sample {number} has the value {outside[0]:g}; expected 0 to 1")
-    return pixels.reshape(layout.shape)
+    return pixels.reshape(spec.shape)

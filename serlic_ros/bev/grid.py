@@ -18,7 +18,7 @@ class BevError(SerlicError, ValueError):
 
 
 @dataclass(frozen=True)
-class Layout:
+class GridSpec:
     """Columns run along x and rows along y, both from the lower limit. Ranges are in metres."""
 
     size: int = 64

@@ -83,8 +83,8 @@ def _contrast(images: np.ndarray) -> np.ndarray:
     """Each cell less the mean of its neighbours: eight, or those that exist at an edge."""
 
     def around(values: np.ndarray) -> np.ndarray:
-        framed = np.pad(values.astype(float), ((0, 0), (1, 1), (1, 1)))
-        rows = framed[:, :-2] + framed[:, 1:-1] + framed[:, 2:]
+        padded = np.pad(values.astype(float), ((0, 0), (1, 1), (1, 1)))
+        rows = padded[:, :-2] + padded[:, 1:-1] + padded[:, 2:]
         return rows[..., :-2] + rows[..., 1:-1] + rows[..., 2:] - values
 
     return images - around(images) / around(np.ones_like(images[:1]))

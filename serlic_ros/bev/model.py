@@ -11,8 +11,8 @@ import safetensors
 import safetensors.numpy
 from numpy.lib.stride_tricks import sliding_window_view
 
-from serlic_ros.bev.grid import Layout
-from serlic_ros.bev.network import DEFAULT_MODEL, Design, Network
+from serlic_ros.bev.grid import GridSpec
+from serlic_ros.bev.network import DEFAULT_MODEL, Architecture, Design
 from serlic_ros.errors import ModelError
 from serlic_ros.model.files import hash_of
 
@@ -26,7 +26,7 @@ class CurvePoint(NamedTuple):
     held_out: float | None
 
 
-class Autoencoder(Network):
+class Autoencoder(Architecture):
     """`encode` takes float32 grids [batch, channel, row, column], and `decode` gives them."""
 
     library = np
@@ -36,7 +36,7 @@ class Autoencoder(Network):
             header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
             described = json.loads(header["__metadata__"][_KEY])
             design = described["design"]
-            super().__init__(Design(**design | {"layout": Layout(**design["layout"])}))
+            super().__init__(Design(**design | {"layout": GridSpec(**design["layout"])}))
             self.curve = [CurvePoint(*point) for point in described["curve"]]
             tensors = safetensors.numpy.load(data)
         except (safetensors.SafetensorError, ValueError, KeyError, TypeError) as error:
@@ -56,8 +56,8 @@ class Autoencoder(Network):
     def convolve(
         self, x: np.ndarray, matrix: np.ndarray, bias: np.ndarray, stride: int
     ) -> np.ndarray:
-        framed = np.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0)))
-        windows = np.moveaxis(sliding_window_view(framed, (3, 3), (1, 2)), 3, 5)
+        padded = np.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0)))
+        windows = np.moveaxis(sliding_window_view(padded, (3, 3), (1, 2)), 3, 5)
         windows = windows[:, ::stride, ::stride]
         sums = windows.reshape(-1, matrix.shape[1]) @ matrix.T + bias
         return sums.reshape(*windows.shape[:3], -1)

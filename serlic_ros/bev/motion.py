@@ -33,9 +33,9 @@ def find_sight(points: np.ndarray) -> Sight:
 
 
 def find_moved(before: Sight, now: Sight, pose: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The points that appeared and those that vanished, both in the frame of `now`.
+    """The points that appeared and those that vanished, both in the coordinates of `now`.
 
-    `pose` [4, 4] takes a point from the frame of `now` to that of `before`.
+    `pose` [4, 4] takes a point from the coordinates of `now` to those of `before`.
     """
     back = np.linalg.inv(pose)
     vanished = _seen_through(before.points, back, now.clear)
@@ -45,7 +45,7 @@ def find_moved(before: Sight, now: Sight, pose: np.ndarray) -> tuple[np.ndarray,
 
 def _seen_through(points: np.ndarray, pose: np.ndarray, clear: np.ndarray) -> np.ndarray:
     found = points[np.flatnonzero(_is_passed(*_look(points, pose), clear))]
-    # The vehicle's own body moves through the world, but stays put in the sensor's frame.
+    # The vehicle's own body moves through the world, but keeps its place relative to the sensor.
     pixels, ranges = _look(found, np.eye(4))
     return found[(ranges > _BODY) | _is_passed(pixels, ranges, clear)]
 

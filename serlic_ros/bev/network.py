@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from serlic_ros.bev.grid import CHANNELS, DENSITY, OBSTACLE_Z, Z_MAX, BevError, Layout
+from serlic_ros.bev.grid import CHANNELS, DENSITY, OBSTACLE_Z, Z_MAX, BevError, GridSpec
 
 PRESETS = ("tiny", "small", "spatial")
 DEFAULT_MODEL = "streets"
@@ -25,7 +25,7 @@ Tensor = Any  # NumPy's or torch's
 class Design:
     preset: str = "spatial"
     latent: int = 64
-    layout: Layout = field(default_factory=Layout)
+    layout: GridSpec = field(default_factory=GridSpec)  # its name in model files
     obstacle_z: float = OBSTACLE_Z
 
     def __post_init__(self) -> None:
@@ -48,7 +48,7 @@ class Output(NamedTuple):
     top: Tensor = None
 
 
-class Network(ABC):
+class Architecture(ABC):
     """A subclass binds the few operations that the two libraries spell differently."""
 
     library: Any  # numpy or torch, for the functions that they spell alike

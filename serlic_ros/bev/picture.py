@@ -15,10 +15,10 @@ from serlic_ros.bev.model import Autoencoder, CurvePoint
 def save_picture(
     path: Path, model: Autoencoder, grids: np.ndarray, result: Evaluation, sample: int, title: str
 ) -> None:
-    layout = model.design.layout
+    spec = model.design.layout
     with style.context("dark_background"), rc_context({"text.parse_math": False, "font.size": 9}):
         figure = Figure((13, 7.6), dpi=90, layout="constrained")
-        figure.suptitle(f"{title}, sample {sample}: {layout}")
+        figure.suptitle(f"{title}, sample {sample}: {spec}")
         rows = figure.add_gridspec(2, height_ratios=[1, 2])
         upper, lower = figure.add_subfigure(rows[0]), figure.add_subfigure(rows[1])
         curve, bars = upper.subplots(1, 2, width_ratios=[1, 2])
@@ -31,7 +31,7 @@ def save_picture(
         for name, pair, column in zip(CHANNELS, pairs, axes.T, strict=True):
             highest = max(pair.max(), 0.1)
             for image, panel in zip(pair, column, strict=True):
-                extent = (*layout.x_range, *layout.y_range)
+                extent = (*spec.x_range, *spec.y_range)
                 panel.imshow(image, "magma", vmin=0, vmax=highest, origin="lower", extent=extent)
             kind = "sparse" if result.scores.channels[name].is_sparse else "dense"
             column[0].set_title(f"{name} ({kind})\n0 to {highest:.2f}")

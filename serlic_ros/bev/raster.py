@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from serlic_ros.bev.grid import DENSITY, REFLECTIVITY, STD_Z, VELOCITY, Z_MAX, Z_MIN, Layout
+from serlic_ros.bev.grid import DENSITY, REFLECTIVITY, STD_Z, VELOCITY, Z_MAX, Z_MIN, GridSpec
 from serlic_ros.jit import kernel
 
 FULL_CELL = 1000  # points at which the density, a logarithm, reaches 1
@@ -12,14 +12,14 @@ _COUNT, _HIGHEST, _DEEPEST, _SUM, _SQUARES, _SHADE = range(6)
 
 def rasterise(
     points: np.ndarray,
-    layout: Layout,
+    spec: GridSpec,
     z_offset: float = 0.0,
     moved: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> np.ndarray:
     """The grid of points [n, 4]. `moved` has those that appeared, and those that vanished."""
-    count, highest, deepest, total, squares, shade = _cell_sums(points, layout, z_offset)
+    count, highest, deepest, total, squares, shade = _cell_sums(points, spec, z_offset)
     divisor = np.maximum(count, 1)
-    grid = np.zeros(layout.shape, np.float32)
+    grid = np.zeros(spec.shape, np.float32)
     grid[DENSITY] = density_of(count)
     grid[Z_MAX] = highest
     grid[Z_MIN] = np.where(count, 1 - deepest, 0)
@@ -27,7 +27,7 @@ def rasterise(
     grid[STD_Z] = 2 * np.sqrt(np.maximum(squares / divisor - (total / divisor) ** 2, 0))
     grid[REFLECTIVITY] = shade / divisor
     if moved:
-        appeared, vanished = (_cell_sums(part, layout, z_offset)[_COUNT] for part in moved)
+        appeared, vanished = (_cell_sums(part, spec, z_offset)[_COUNT] for part in moved)
         changed = appeared + vanished
         grid[VELOCITY] = np.where(changed >= _FEWEST_MOVED, changed, 0) / (divisor + vanished)
     return np.clip(grid, 0, 1, out=grid)
@@ -37,10 +37,10 @@ def density_of(count: np.ndarray | int) -> np.ndarray:
     return np.log1p(count) / np.log1p(FULL_CELL)
 
 
-def _cell_sums(points: np.ndarray, layout: Layout, z_offset: float) -> np.ndarray:
-    (left, _), (near, _), (low, high) = layout.x_range, layout.y_range, layout.z_range
-    sums = np.zeros((layout.size, layout.size, 6))
-    steps = np.array([*layout.cell, high - low])
+def _cell_sums(points: np.ndarray, spec: GridSpec, z_offset: float) -> np.ndarray:
+    (left, _), (near, _), (low, high) = spec.x_range, spec.y_range, spec.z_range
+    sums = np.zeros((spec.size, spec.size, 6))
+    steps = np.array([*spec.cell, high - low])
     _accumulate(points, np.array([left, near, low - z_offset]), 1 / steps, sums)
     return np.moveaxis(sums, 2, 0)
 

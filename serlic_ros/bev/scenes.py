@@ -61,8 +61,8 @@ class Scene:
             self._roadside(plan[:, ::side], half)
         for _ in range(rng.poisson(half)):
             car = self._car()._replace(motion=rng.choice([0, rng.uniform(0.2, 0.8)]))
-            lane = rng.uniform(-half, half - 1.8)
-            self._put(plan, car, rng.uniform(-55, 50), lane, rng.uniform(3.5, 6), 1.8)
+            across = rng.uniform(-half, half - 1.8)
+            self._put(plan, car, rng.uniform(-55, 50), across, rng.uniform(3.5, 6), 1.8)
         return plan
 
     def _roadside(self, plan: np.ndarray, kerb: float) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from serlic_ros.bev.datafile import GridSet, read_grids
-from serlic_ros.bev.grid import BevError, Layout
+from serlic_ros.bev.grid import BevError, GridSpec
 from serlic_ros.bev.projector import Projector
 from serlic_ros.errors import CloudError
 from serlic_ros.io.reader import read_entries
@@ -50,13 +50,13 @@ def is_data_file(path: Path) -> bool:
     return path.suffix.lower() == ".json" and not path.is_dir()
 
 
-def load_grids(paths: list[Path], layout: Layout | None = None) -> list[GridSet]:
-    """One set for each path, all of one layout: the given, the data files', or the usual one."""
+def load_grids(paths: list[Path], spec: GridSpec | None = None) -> list[GridSet]:
+    """One set for each path, all of one `GridSpec`: the given, the data files', or the usual one."""
     files = {path: read_grids(path) for path in paths if is_data_file(path)}
-    common = layout or next((found.layout for found in files.values()), Layout())
+    common = spec or next((found.spec for found in files.values()), GridSpec())
     for path, found in files.items():
-        if found.layout != common:
-            raise BevError(f"{path} has {found.layout}; expected {common}")
+        if found.spec != common:
+            raise BevError(f"{path} has {found.spec}; expected {common}")
     return [
         files.get(path)
         or GridSet(common, np.stack([*Projection(path, None, lambda: Projector(common))]))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from serlic_ros.bev.grid import Layout
+from serlic_ros.bev.grid import GridSpec
 from serlic_ros.bev.raster import rasterise
 from serlic_ros.bev.scenes import SCENES, Scene, Thing
 from serlic_ros.jit import kernel
@@ -16,12 +16,12 @@ _RANGE_NOISE, _SHADE_NOISE = 0.02, 0.25  # metres, and a share
 _BOTTOM, _TOP, _ALBEDO, _OPACITY, _MOTION = range(len(Thing._fields))
 
 
-def synthetic_grids(count: int, layout: Layout, rng: np.random.Generator) -> Iterator[np.ndarray]:
+def synthetic_grids(count: int, spec: GridSpec, rng: np.random.Generator) -> Iterator[np.ndarray]:
     """The five scene types in turn."""
-    return (scan_scene(SCENES[number % len(SCENES)], layout, rng) for number in range(count))
+    return (scan_scene(SCENES[number % len(SCENES)], spec, rng) for number in range(count))
 
 
-def scan_scene(kind: str, layout: Layout, rng: np.random.Generator) -> np.ndarray:
+def scan_scene(kind: str, spec: GridSpec, rng: np.random.Generator) -> np.ndarray:
     azimuth = np.linspace(0, 2 * np.pi, _COLUMNS, endpoint=False, dtype=np.float32)
     cos, sin = np.cos(azimuth), np.sin(azimuth)
     x, y = np.outer(cos, _RANGES), np.outer(sin, _RANGES)
@@ -43,7 +43,7 @@ def scan_scene(kind: str, layout: Layout, rng: np.random.Generator) -> np.ndarra
     points = np.stack([reach * cos[column], reach * sin[column], z, shade.clip(0, 1)], axis=1)
     points = points.astype(np.float32)
     moving = points[rng.random(len(points)) < hit[:, _MOTION]]
-    return rasterise(points, layout, moved=(moving, moving[:0]))
+    return rasterise(points, spec, moved=(moving, moving[:0]))
 
 
 def _lasers(rng: np.random.Generator) -> np.ndarray:

@@ -10,9 +10,9 @@ from torch.nn import functional
 
 from serlic_ros.bev.augment import Augmenter
 from serlic_ros.bev.grid import Z_MAX, BevError
+from serlic_ros.bev.hyperparameters import BATCH, Hyperparameters
 from serlic_ros.bev.model import CurvePoint, to_bytes
-from serlic_ros.bev.network import Design, Network
-from serlic_ros.bev.recipe import BATCH, Recipe
+from serlic_ros.bev.network import Architecture, Design
 
 _WARM_UP = 0.03  # of the steps; the rate then falls to zero in a line
 _CURVE_POINTS = 40
@@ -22,7 +22,7 @@ _OBSTACLE_LOSS, _HEIGHT_LOSS = 1.2, 2.0  # beside one channel's squared error
 _MISSED, _TOO_LOW = 2.0, 2.5
 
 
-class TorchNetwork(Network):
+class TorchNetwork(Architecture):
     library = torch
 
     def __init__(self, design: Design) -> None:
@@ -67,19 +67,21 @@ class TorchNetwork(Network):
 
 def train(
     design: Design,
-    recipe: Recipe,
+    settings: Hyperparameters,
     grids: np.ndarray,
     aside: np.ndarray,
     on_step: Callable[[int, int], None] = lambda _done, _steps: None,
 ) -> bytes:
     """Learn from variations of `grids`, and return the model's file. `aside` is only scored."""
-    torch.manual_seed(recipe.seed)
-    rng = np.random.default_rng(recipe.seed)
+    torch.manual_seed(settings.seed)
+    rng = np.random.default_rng(settings.seed)
     network, augment = TorchNetwork(design), Augmenter(grids, design.layout, rng)
-    channel_weights = torch.tensor(recipe.channel_weights) / fmean(recipe.channel_weights)
-    order = np.concatenate([rng.permutation(len(grids)) for _ in range(recipe.passes(len(grids)))])
+    channel_weights = torch.tensor(settings.channel_weights) / fmean(settings.channel_weights)
+    order = np.concatenate(
+        [rng.permutation(len(grids)) for _ in range(settings.passes(len(grids)))]
+    )
     batches = np.array_split(order, math.ceil(len(order) / BATCH))
-    optimisers, peak = _optimisers(network), recipe.rate(design.preset)
+    optimisers, peak = _optimisers(network), settings.rate(design.preset)
 
     curve, losses = [], []
     for step, batch in enumerate(batches, 1):

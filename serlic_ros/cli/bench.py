@@ -53,12 +53,12 @@ def bench(
     from rich.console import Console
 
     from serlic_ros.bench.ours import Ours
-    from serlic_ros.bench.results import Report
+    from serlic_ros.bench.results import Benchmark
     from serlic_ros.bench.tables import print_result
     from serlic_ros.io import read
 
     console = Console(markup=False, highlight=False, emoji=False)
-    report = Report(describe_machine(), precision)
+    report = Benchmark(describe_machine(), precision)
     console.print(f"{report.machine}; precision {precision:g}")
     models = [Ours(name, precision, device) for name in model or ["general"]]
     for path in files:

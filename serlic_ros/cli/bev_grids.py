@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
-from serlic_ros.bev.grid import BevError, Layout
+from serlic_ros.bev.grid import BevError, GridSpec
 from serlic_ros.cli.common import Force, Json, print_json
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ _TIMES = "A scan took {scan_ms:.1f} ms, of which {odometry_ms:.1f} ms for the se
 
 
 def _range_option(axis: str) -> Any:
-    low, high = getattr(Layout, f"{axis}_range")
+    low, high = getattr(GridSpec, f"{axis}_range")
     return Option(
         metavar="LOW HIGH", help=f"The limits of {axis}.", show_default=f"{low:g} {high:g}"
     )
@@ -55,14 +55,14 @@ def project(
 
     given = _given(size=size, x_range=x_range, y_range=y_range, z_range=z_range)
     if is_data_file(source):
-        layout, grids = read_grids(source)
-        if replace(layout, **given) != layout or topic or z_offset or max_intensity or not motion:
-            raise BevError(f"{source} already holds grids, of {layout}; project the scans again")
-        _report(_write(target, layout, grids, force), as_json)
+        spec, grids = read_grids(source)
+        if replace(spec, **given) != spec or topic or z_offset or max_intensity or not motion:
+            raise BevError(f"{source} already holds grids, of {spec}; project the scans again")
+        _report(_write(target, spec, grids, force), as_json)
         return
-    layout = Layout(**given)
-    scans = Projection(source, topic, lambda: Projector(layout, z_offset, max_intensity, motion))
-    result = _write(target, layout, scans, force)
+    spec = GridSpec(**given)
+    scans = Projection(source, topic, lambda: Projector(spec, z_offset, max_intensity, motion))
+    result = _write(target, spec, scans, force)
     times = scans.milliseconds()
     _report(result | {"with_motion": scans.compared} | times, as_json)
     if not as_json:
@@ -87,9 +87,9 @@ def scenes(
 
     from serlic_ros.bev.synthetic import synthetic_grids
 
-    layout = Layout(**_given(size=size, x_range=x_range, y_range=y_range, z_range=z_range))
-    grids = synthetic_grids(count, layout, np.random.default_rng(seed))
-    _report(_write(target, layout, grids, force), as_json)
+    spec = GridSpec(**_given(size=size, x_range=x_range, y_range=y_range, z_range=z_range))
+    grids = synthetic_grids(count, spec, np.random.default_rng(seed))
+    _report(_write(target, spec, grids, force), as_json)
 
 
 def _given(**options: Any) -> dict[str, Any]:
@@ -97,7 +97,7 @@ def _given(**options: Any) -> dict[str, Any]:
 
 
 def _write(
-    target: Path, layout: Layout, grids: "Iterable[np.ndarray]", force: bool
+    target: Path, spec: GridSpec, grids: "Iterable[np.ndarray]", force: bool
 ) -> dict[str, Any]:
     from serlic_ros.bev.datafile import write_grids
     from serlic_ros.io.output import staged
@@ -105,8 +105,8 @@ def _write(
     if target.suffix.lower() != ".json":
         raise BadParameter(f"OUT must end in .json, got {target}")
     with staged(target, force) as draft:
-        count = write_grids(draft, layout, grids)
-    return {"output": str(target), "grids": count, "layout": str(layout)}
+        count = write_grids(draft, spec, grids)
+    return {"output": str(target), "grids": count, "layout": str(spec)}
 
 
 def _report(result: dict[str, Any], as_json: bool) -> None:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, BadParameter, Option
 
-from serlic_ros.bev.grid import CHANNELS, OBSTACLE_Z, BevError, Layout
+from serlic_ros.bev.grid import CHANNELS, OBSTACLE_Z, BevError, GridSpec
+from serlic_ros.bev.hyperparameters import USUAL_SAMPLES, Hyperparameters
 from serlic_ros.bev.network import PRESETS, Design
-from serlic_ros.bev.recipe import USUAL_SAMPLES, Recipe
 from serlic_ros.cli.common import Force, Json, print_json
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def train(
         raise BadParameter("give inputs to train on, or --synthetic and a number of scenes")
     if output.suffix != ".safetensors":
         raise BadParameter(f"--output must end in .safetensors, got {output}")
-    recipe = Recipe(epochs, learning_rate, channel_weights, seed)
+    settings = Hyperparameters(epochs, learning_rate, channel_weights, seed)
     design = Design(preset, latent)
     if not find_spec("torch"):
         raise BevError("training needs PyTorch: install the `train` extra of serlic-ros")
@@ -59,13 +59,13 @@ def train(
     from serlic_ros.io.output import staged
 
     with staged(output, force) as draft:
-        layout, grids, aside = _gather(inputs or [], synthetic, hold_out, seed)
-        design = replace(design, layout=layout, obstacle_z=obstacle_z)
-        data = _run(design, recipe, grids, aside, threads)
+        spec, grids, aside = _gather(inputs or [], synthetic, hold_out, seed)
+        design = replace(design, layout=spec, obstacle_z=obstacle_z)
+        data = _run(design, settings, grids, aside, threads)
         model = Autoencoder(data)
         draft.write_bytes(data)
 
-    passes = recipe.passes(len(grids))
+    passes = settings.passes(len(grids))
     scored = [describe(str(output), evaluate(model, aside, design))] if len(aside) else []
     if as_json:
         counts = {"epochs": passes, "trained_on": len(grids), "held_out": len(aside)}
@@ -78,7 +78,7 @@ def train(
 
 def _gather(
     inputs: list[Path], synthetic: int, hold_out: float, seed: int
-) -> "tuple[Layout, np.ndarray, np.ndarray]":
+) -> "tuple[GridSpec, np.ndarray, np.ndarray]":
     """The grids to learn from, and the rest. Scans that follow each other are nearly the same,
     so the rest is each input's end, and no random choice."""
     import numpy as np
@@ -87,17 +87,21 @@ def _gather(
     from serlic_ros.bev.synthetic import synthetic_grids
 
     loaded = load_grids(inputs)
-    layout, parts = loaded[0].layout if loaded else Layout(), [found.grids for found in loaded]
+    spec, parts = loaded[0].spec if loaded else GridSpec(), [found.grids for found in loaded]
     if synthetic:
         rng = np.random.default_rng([seed, 1])  # never the scenes of `serlic bev scenes`
-        parts.append(np.stack([*synthetic_grids(synthetic, layout, rng)]))
+        parts.append(np.stack([*synthetic_grids(synthetic, spec, rng)]))
     halves = [np.split(part, [len(part) - int(hold_out * len(part))]) for part in parts]
     grids, aside = map(np.concatenate, zip(*halves, strict=True))
-    return layout, grids, aside
+    return spec, grids, aside
 
 
 def _run(
-    design: Design, recipe: Recipe, grids: "np.ndarray", aside: "np.ndarray", threads: int
+    design: Design,
+    settings: Hyperparameters,
+    grids: "np.ndarray",
+    aside: "np.ndarray",
+    threads: int,
 ) -> bytes:
     import torch
     from rich.console import Console
@@ -113,4 +117,4 @@ def _run(
         def show(done: int, steps: int) -> None:
             bar.update(task, completed=done, total=steps)
 
-        return training.train(design, recipe, grids, aside, show)
+        return training.train(design, settings, grids, aside, show)

@@ -12,15 +12,15 @@ from typer.testing import CliRunner
 from samples import ROOT, write_kitti, write_mcap
 from serlic_ros import SerlicError
 from serlic_ros.bev.datafile import read_grids
-from serlic_ros.bev.grid import Layout
+from serlic_ros.bev.grid import GridSpec
 from serlic_ros.bev.model import load_model
 from serlic_ros.bev.projector import Projector
 from serlic_ros.cli import app
 from serlic_ros.simulate import scan
 
-DRIVE = [scan(frame=frame, lines=16, columns=256) for frame in range(3)]
-OTHER = [scan(1, frame=frame, lines=16, columns=256) for frame in range(3)]
-MANUAL = (ROOT / "docs/bev.md").read_text()
+DRIVE = [scan(frame=turn, lines=16, columns=256) for turn in range(3)]
+OTHER = [scan(1, frame=turn, lines=16, columns=256) for turn in range(3)]
+MANUAL = (ROOT / "docs/autoencoder.md").read_text()
 
 
 @pytest.fixture(autouse=True)
@@ -40,9 +40,9 @@ def bev(line):
 def test_project_follows_each_topic_and_reads_its_own_files(tmp_path):
     result = bev("project drive.mcap a.json --size 32 --x-range -10 30 --z-range -2 2 --json")
     assert (result["grids"], result["with_motion"]) == (6, 4)
-    layout, grids = read_grids(tmp_path / "a.json")
-    assert layout == Layout(32, x_range=(-10, 30), z_range=(-2, 2))
-    np.testing.assert_allclose(grids[::2], [*map(Projector(layout), DRIVE)], atol=1e-5)
+    spec, grids = read_grids(tmp_path / "a.json")
+    assert spec == GridSpec(32, x_range=(-10, 30), z_range=(-2, 2))
+    np.testing.assert_allclose(grids[::2], [*map(Projector(spec), DRIVE)], atol=1e-5)
     bev("project a.json b.json")
     assert (tmp_path / "a.json").read_bytes() == (tmp_path / "b.json").read_bytes()
     result = bev("project drive.mcap a.json --topic /b --no-motion --force --json")
@@ -56,7 +56,7 @@ def test_train_then_eval(tmp_path):
     result = bev(f"train a.json scan.bin --synthetic 5 -o m.safetensors {options} --json")
     assert (result["trained_on"], result["held_out"]) == (8 + 1 + 4, 2 + 0 + 1)
     design = load_model("m.safetensors").design
-    assert [*vars(design).values()] == ["small", 8, Layout(16), -1]
+    assert [*vars(design).values()] == ["small", 8, GridSpec(16), -1]
 
     result = bev("eval drive.mcap --model m.safetensors --baselines a.json -o a.png --json")
     rows = [(row["model"], row["latent"]) for row in result["models"]]

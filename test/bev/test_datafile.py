@@ -5,7 +5,7 @@ import pytest
 
 from serlic_ros import SerlicError
 from serlic_ros.bev.datafile import read_grids, write_grids
-from serlic_ros.bev.grid import Layout
+from serlic_ros.bev.grid import GridSpec
 
 NAMES = ["Density", "Z_max", "Z_min", "Std_z", "Reflectivity", "Velocity"]
 GRID = np.random.default_rng(0).random((6, 16, 16)).round(3)
@@ -15,11 +15,11 @@ PLAIN |= {"samples": [{"pixels": PIXELS}]}
 
 
 def test_a_written_file_has_the_format_and_reads_back(tmp_path):
-    layout, path = Layout(16, x_range=(0, 20)), tmp_path / "grids.json"
-    assert write_grids(path, layout, iter([GRID])) == 1
+    spec, path = GridSpec(16, x_range=(0, 20)), tmp_path / "grids.json"
+    assert write_grids(path, spec, iter([GRID])) == 1
     assert json.loads(path.read_text()).items() >= PLAIN.items()
-    write_grids(path, layout, [GRID, GRID / 7])
-    assert read_grids(path).layout == layout
+    write_grids(path, spec, [GRID, GRID / 7])
+    assert read_grids(path).spec == spec
     np.testing.assert_allclose(read_grids(path).grids, [GRID, GRID / 7], atol=1e-5)
 
 
@@ -28,8 +28,8 @@ def test_a_file_from_another_program(tmp_path, encoding):
     other = PLAIN | {"width": 16.0, "note": "é", "channelNames": [n.upper() for n in NAMES[::-1]]}
     text = json.dumps(other, indent="\t", sort_keys=True, ensure_ascii=False)
     (tmp_path / "a.json").write_bytes(text.replace("\n", "\r\n").encode(encoding))
-    layout, grids = read_grids(tmp_path / "a.json")
-    assert layout == Layout(16)
+    spec, grids = read_grids(tmp_path / "a.json")
+    assert spec == GridSpec(16)
     np.testing.assert_allclose(grids, [GRID[::-1]], atol=1e-7)
 
 

@@ -7,19 +7,19 @@ from serlic_ros.bev.augment import Augmenter
 from serlic_ros.bev.baselines import fit_mean, fit_pca
 from serlic_ros.bev.datafile import GridSet
 from serlic_ros.bev.evaluation import evaluate
-from serlic_ros.bev.grid import DENSITY, VELOCITY, Z_MAX, Layout
+from serlic_ros.bev.grid import DENSITY, VELOCITY, Z_MAX, GridSpec
+from serlic_ros.bev.hyperparameters import Hyperparameters
 from serlic_ros.bev.model import SHIPPED, Autoencoder, load_model, to_bytes
 from serlic_ros.bev.network import PRESETS, Design
-from serlic_ros.bev.recipe import Recipe
 from serlic_ros.bev.sources import load_grids
 from serlic_ros.bev.synthetic import synthetic_grids
 
-LAYOUT = Layout(16)
+SPEC = GridSpec(16)
 
 
 @pytest.fixture(scope="module")
 def grids():
-    return np.stack([*synthetic_grids(40, LAYOUT, np.random.default_rng(0))])
+    return np.stack([*synthetic_grids(40, SPEC, np.random.default_rng(0))])
 
 
 @pytest.fixture
@@ -30,17 +30,17 @@ def training():
 
 def test_the_five_scene_types(grids):
     assert 0 <= grids.min() < grids.max() <= 1
-    by_type = grids.reshape(-1, 5, *LAYOUT.shape).swapaxes(0, 1)
-    *built, field = (by_type[:, :, Z_MAX] > LAYOUT.level(0)).mean(axis=(1, 2, 3))
+    by_type = grids.reshape(-1, 5, *SPEC.shape).swapaxes(0, 1)
+    *built, field = (by_type[:, :, Z_MAX] > SPEC.level(0)).mean(axis=(1, 2, 3))
     assert min(built) > 0.1 > 0.03 > field
     assert by_type[:, :, VELOCITY].any(axis=(1, 2, 3)).tolist() == [True] * 3 + [False] * 2
 
 
 def test_augmentation_copies_whole_cells_about_the_sensor():
-    layout = Layout(32, x_range=(-10, 90))
-    grid = np.zeros(layout.shape, np.float32)
+    spec = GridSpec(32, x_range=(-10, 90))
+    grid = np.zeros(spec.shape, np.float32)
     grid[:, 14:18, 1:5] = np.arange(1, 7)[:, None, None] / 8  # around the origin
-    varied = Augmenter(grid[None], layout, np.random.default_rng(0))(np.zeros(50, int))
+    varied = Augmenter(grid[None], spec, np.random.default_rng(0))(np.zeros(50, int))
     cells = np.unique(np.moveaxis(varied, 1, 3).reshape(-1, 6), axis=0)
     assert cells.tolist() == [[0] * 6, grid[:, 15, 3].tolist()]
     assert varied[:, DENSITY, 15:17, 2:4].mean() > 0.9 / 8
@@ -53,7 +53,7 @@ def test_augmentation_copies_whole_cells_about_the_sensor():
 def test_numpy_runs_what_torch_trained(training, preset, size, latent):
     torch = training.torch
     torch.manual_seed(0)
-    network = training.TorchNetwork(Design(preset, latent, Layout(size)))
+    network = training.TorchNetwork(Design(preset, latent, GridSpec(size)))
     with torch.no_grad():
         for tensor in network.tensors.values():
             tensor.copy_((tensor + 0.05 * torch.randn_like(tensor) * (tensor.ndim == 1)).half())
@@ -69,11 +69,11 @@ def test_numpy_runs_what_torch_trained(training, preset, size, latent):
 
 @pytest.mark.parametrize("preset", PRESETS)
 def test_each_preset_beats_the_mean_on_unseen_scenes(training, grids, preset):
-    design = Design(preset, 32, LAYOUT)
-    model = Autoencoder(training.train(design, Recipe(epochs=200), grids[:30], grids[30:]))
+    design = Design(preset, 32, SPEC)
+    model = Autoencoder(training.train(design, Hyperparameters(epochs=200), grids[:30], grids[30:]))
     ours, mean = (
         evaluate(codec, grids[30:], design).scores.channels["Z_max"]
-        for codec in (model, fit_mean(GridSet(LAYOUT, grids[:30])))
+        for codec in (model, fit_mean(GridSet(SPEC, grids[:30])))
     )
     assert ours.mse < mean.mse
     assert ours.obstacles.top_k > mean.obstacles.top_k
@@ -83,8 +83,8 @@ def test_each_preset_beats_the_mean_on_unseen_scenes(training, grids, preset):
 
 def test_channel_weights_and_the_seed_decide_the_result(training, grids):
     def trained(weights):
-        recipe = Recipe(epochs=40, channel_weights=weights)
-        return training.train(Design("tiny", 8, LAYOUT), recipe, grids, grids[:0])
+        settings = Hyperparameters(epochs=40, channel_weights=weights)
+        return training.train(Design("tiny", 8, SPEC), settings, grids, grids[:0])
 
     files = [trained(weights) for weights in ((1, 0, 0, 0, 0, 0), (0, 1, 0, 0, 0, 0))]
     assert files[0] == trained((1, 0, 0, 0, 0, 0))
@@ -94,8 +94,8 @@ def test_channel_weights_and_the_seed_decide_the_result(training, grids):
 
 
 def test_pca_keeps_as_much_as_an_exact_one(grids):
-    pca = fit_pca(GridSet(LAYOUT, grids), 4)
-    varied = Augmenter(grids, LAYOUT, np.random.default_rng(5))(np.arange(1200) % len(grids))
+    pca = fit_pca(GridSet(SPEC, grids), 4)
+    varied = Augmenter(grids, SPEC, np.random.default_rng(5))(np.arange(1200) % len(grids))
     centred = (varied - varied.mean(axis=0)).reshape(len(varied), -1)
     best = np.linalg.eigvalsh(centred @ centred.T)[-4:].sum()
     assert np.square(pca.encode(varied)).sum() == pytest.approx(best, rel=0.03)

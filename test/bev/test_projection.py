@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from serlic_ros import SerlicError, read
-from serlic_ros.bev.grid import DENSITY, REFLECTIVITY, VELOCITY, Z_MAX, Layout
+from serlic_ros.bev.grid import DENSITY, REFLECTIVITY, VELOCITY, Z_MAX, GridSpec
 from serlic_ros.bev.occupancy import occupancy
 from serlic_ros.bev.points import find_points
 from serlic_ros.bev.projector import Projector
@@ -12,8 +12,8 @@ from serlic_ros.cloud import Cloud, Header, Time
 from serlic_ros.odometry import estimate_pose, find_surfaces
 from serlic_ros.simulate import PERIOD, SPEED, scan
 
-METRES = Layout(16, (0, 16), (-8, 8), (-2, 2))
-DRIVE = [scan(frame=frame, lines=32, columns=512) for frame in range(2)]
+METRES = GridSpec(16, (0, 16), (-8, 8), (-2, 2))
+DRIVE = [scan(frame=turn, lines=32, columns=512) for turn in range(2)]
 
 
 def cloud(rows, shade="<f4", xyz="<f4", name="intensity"):
@@ -64,26 +64,28 @@ def test_clouds_with_no_intensity_no_points_or_no_coordinates():
 
 def test_an_organised_cloud_gives_the_same_grid():
     organised = scan(lines=32, columns=512, organised=True)
-    np.testing.assert_allclose(*(Projector(Layout())(c) for c in (organised, DRIVE[0])), atol=1e-6)
+    np.testing.assert_allclose(
+        *(Projector(GridSpec())(c) for c in (organised, DRIVE[0])), atol=1e-6
+    )
 
 
 @pytest.mark.parametrize(
     "wrong", [{"size": 48}, {"x_range": (5, 5)}, {"z_range": (0, np.nan)}, {"y_range": (1,)}]
 )
-def test_an_impossible_layout(wrong):
+def test_an_impossible_spec(wrong):
     with pytest.raises(SerlicError, match="expected"):
-        Layout(**wrong)
+        GridSpec(**wrong)
 
 
-@pytest.mark.parametrize(("frames", "yaw", "pitch"), [(1, 0, 0), (4, -0.15, 0), (2, 0.04, 0.01)])
-def test_the_sensors_own_movement(frames, yaw, pitch):
+@pytest.mark.parametrize(("turns", "yaw", "pitch"), [(1, 0, 0), (4, -0.15, 0), (2, 0.04, 0.01)])
+def test_the_sensors_own_movement(turns, yaw, pitch):
     about_z = [[np.cos(yaw), -np.sin(yaw), 0], [np.sin(yaw), np.cos(yaw), 0], [0, 0, 1]]
     about_y = [[np.cos(pitch), 0, np.sin(pitch)], [0, 1, 0], [-np.sin(pitch), 0, np.cos(pitch)]]
     turn = np.array(about_z) @ about_y
-    later = find_points(scan(frame=frames, lines=32, columns=512))
+    later = find_points(scan(frame=turns, lines=32, columns=512))
     later[:, :3] = later[:, :3] @ turn
     pose = estimate_pose(find_surfaces(find_points(DRIVE[0])), find_surfaces(later))
-    assert pose[:3, 3] == pytest.approx([frames * PERIOD * SPEED, 0, 0], abs=0.06)
+    assert pose[:3, 3] == pytest.approx([turns * PERIOD * SPEED, 0, 0], abs=0.06)
     assert pose[:3, :3] == pytest.approx(turn, abs=0.003)
 
 
@@ -99,7 +101,7 @@ def with_board(source, x):
 
 
 def motion(*clouds):
-    project = Projector(Layout())
+    project = Projector(GridSpec())
     return [project(each)[VELOCITY] for each in clouds]
 
 
@@ -127,7 +129,7 @@ def test_scans_that_do_not_follow_each_other_have_no_motion():
 
 
 def test_a_real_drive_is_mostly_static(real_data):
-    project = Projector(Layout())
+    project = Projector(GridSpec())
     grids = np.stack([project(each) for each in read(real_data / "kitti/sequence")])
     assert project.compared == len(grids) - 1
     assert 0 < (grids[:, VELOCITY] > 0.1).sum() < 0.02 * (grids[:, DENSITY] > 0).sum()

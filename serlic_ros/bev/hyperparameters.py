@@ -11,7 +11,7 @@ _RATES = {"tiny": 0.003, "small": 0.003, "spatial": 0.007}
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Hyperparameters:
     epochs: int | None = None
     learning_rate: float | None = None
     channel_weights: tuple[float, ...] = (1.0,) * len(CHANNELS)

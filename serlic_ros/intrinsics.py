@@ -1,6 +1,6 @@
 """The LLVM intrinsics behind the kernels: short vectors, and a few bit operations.
 
-There are two vectors: LANES float32s for the network, and STRANDS float64s for the geometry.
+There are two vectors: LANES float32s for the network, and DOUBLE_LANES float64s for the geometry.
 Each element goes through the same IEEE operations in the same order, whatever registers the CPU
 has, so results are the same everywhere. A number beside a vector is copied to all its elements;
 with no vector among its arguments, a function works on one float64.
@@ -16,12 +16,13 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic, models, overload, register_model
 
+# Part of the frame format, and no tunables: they decide which points are coded side by side.
 LANES = 32
-STRANDS = 8
+DOUBLE_LANES = 8
 
 # For annotations: these types exist only inside kernels.
 Lanes = Any
-Doubles = Any  # STRANDS float64s, or one
+Doubles = Any  # DOUBLE_LANES float64s, or one
 Mask = Any  # as many booleans
 
 # Whether the registers hold more than four Lanes. It decides blocking, and no result.
@@ -45,9 +46,9 @@ class _VectorModel(models.PrimitiveModel):
 
 _VECTOR_OF = {
     types.float32: _Vector(types.float32, LANES),
-    types.float64: _Vector(types.float64, STRANDS),
+    types.float64: _Vector(types.float64, DOUBLE_LANES),
 }
-_MASK = _Vector(types.boolean, STRANDS)
+_MASK = _Vector(types.boolean, DOUBLE_LANES)
 
 
 def _shuffle(builder: Any, vector: Any, picks: list[int]) -> Any:
@@ -159,8 +160,8 @@ copysign = intrinsic(lambda _, size, sign: _elementwise(_call("copysign"), size,
 
 
 @intrinsic
-def strand_numbers(_: Any) -> Any:
-    numbers = ir.VectorType(ir.DoubleType(), STRANDS)([float(i) for i in range(STRANDS)])
+def lane_numbers(_: Any) -> Any:
+    numbers = ir.VectorType(ir.DoubleType(), DOUBLE_LANES)([float(i) for i in range(DOUBLE_LANES)])
     return _VECTOR_OF[types.float64](), lambda *_: numbers
 
 
@@ -175,10 +176,10 @@ def gather(_: Any, array: Any, offsets: Any) -> Any:
             fits = builder.fcmp_ordered("<", size, _like(size, ir.DoubleType(), 2.0**31))
             result = builder.select(fits, result, _like(size, ir.DoubleType(), -1.0))
         places = builder.fptosi(result, _like(result, _I32))
-        for strand in map(_I32, range(STRANDS)):
-            place = builder.extract_element(places, strand)
+        for lane in map(_I32, range(DOUBLE_LANES)):
+            place = builder.extract_element(places, lane)
             number = builder.load(_address(context, builder, array, values[0], place))
-            result = builder.insert_element(result, number, strand)
+            result = builder.insert_element(result, number, lane)
         return result
 
     return offsets(array, offsets), emit
@@ -237,7 +238,7 @@ def where(_: Any, mask: Any, yes: Any, no: Any) -> Any:
 @intrinsic
 def any_of(_: Any, mask: Any) -> Any:
     def build(builder: Any, bits: Any) -> Any:
-        number = builder.bitcast(bits, ir.IntType(STRANDS))
+        number = builder.bitcast(bits, ir.IntType(DOUBLE_LANES))
         return builder.icmp_unsigned("!=", number, number.type(0))
 
     return _elementwise(build, mask, result=types.boolean)

@@ -13,7 +13,7 @@ from pathlib import Path
 from serlic_ros import Cloud, decode, encode
 from serlic_ros.codec import accept_model, describe
 from serlic_ros.compare import broken_promises
-from serlic_ros.model.store import _shipped_files
+from serlic_ros.model.store import shipped_files
 
 FOLDER = Path(__file__).resolve().parents[1] / "test/golden"
 FRAMES, MODELS = "frames.txt", "models.txt"
@@ -26,7 +26,7 @@ def cloud_hash(cloud: Cloud) -> str:
 
 
 def shipped_hashes() -> dict[str, str]:
-    return {file.name: hashlib.sha256(file.read_bytes()).hexdigest() for file in _shipped_files()}
+    return {file.name: hashlib.sha256(file.read_bytes()).hexdigest() for file in shipped_files()}
 
 
 def listed(path: Path) -> dict[str, str]:

@@ -10,7 +10,7 @@ import numpy as np
 from serlic_ros.cloud import Cloud, Header, PointField, Time
 from serlic_ros.model.config import Config
 from serlic_ros.model.files import Calibration, to_bytes
-from serlic_ros.model.store import _shipped_files, load_model
+from serlic_ros.model.store import load_model, shipped_files
 from serlic_ros.simulate import scan
 
 # The cloud, the precision, and the model: a name, a path, or a file that travels with the frame.
@@ -23,7 +23,7 @@ def cases() -> dict[str, Callable[[], Case]]:
         nodding, walk, no_scan, no_scan_lossless, no_axes, dual_returns, shuffled, big_endian,
         many_fields, own_softmax, own_paper_range, own_paper_position,
     ]  # fmt: skip
-    shipped = {file.stem: partial(_shipped, file) for file in _shipped_files()}
+    shipped = {file.stem: partial(_shipped, file) for file in shipped_files()}
     return shipped | {mode.__name__.replace("_", "-"): mode for mode in modes}
 
 

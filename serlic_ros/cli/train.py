@@ -62,7 +62,7 @@ def train(
         ) from None
     import numpy as np
 
-    from serlic_ros.codec.devices import check_device
+    from serlic_ros.codec.reflectance.devices import check_device
     from serlic_ros.io import read
     from serlic_ros.model.store import load_model
     from serlic_ros.training.sampling import draw_sample

@@ -8,10 +8,10 @@ import numpy as np
 from serlic_ros.cloud import Cloud, as_cloud
 from serlic_ros.codec.decoder import Decoder
 from serlic_ros.codec.encoder import DEFAULT_MODEL, Encoder, encode_plain
-from serlic_ros.codec.info import FrameInfo, describe
+from serlic_ros.codec.frame.info import FrameInfo, describe
 from serlic_ros.codec.pipeline import Outcome, Pipeline
 from serlic_ros.codec.self_test import self_test
-from serlic_ros.codec.warm import warmup
+from serlic_ros.codec.warmup import warmup
 from serlic_ros.model.store import ModelName, accept_model
 
 __all__ = [

@@ -2,44 +2,42 @@
 
 from __future__ import annotations
 
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from serlic_ros.cloud import Cloud
-from serlic_ros.codec.columns import Column, is_opaque, join_rows, split_point
-from serlic_ros.codec.container import Envelope, checksum, unseal
-from serlic_ros.codec.devices import choose_runner
-from serlic_ros.codec.fields import FieldCoder
-from serlic_ros.codec.geometry import Geometry, no_geometry, read_geometry
-from serlic_ros.codec.layout import Layout, read_layout
+from serlic_ros.codec.fields.coder import FieldCoder
+from serlic_ros.codec.frame.columns import Column, is_opaque, join_rows, split_point, turn_axes
+from serlic_ros.codec.frame.container import Envelope, checksum, unseal
+from serlic_ros.codec.frame.spare import inflate
+from serlic_ros.codec.frame.wire import Reader, require
+from serlic_ros.codec.geometry.coder import Geometry, no_geometry, read_grid
+from serlic_ros.codec.order.point_order import PointOrder
 from serlic_ros.codec.pipeline import Pipeline, Stage, in_turn
-from serlic_ros.codec.reflectance import ReflectanceDecoder
-from serlic_ros.codec.survey import turn_axes
-from serlic_ros.codec.wire import Reader, require
+from serlic_ros.codec.reflectance.coder import ReflectanceDecoder
+from serlic_ros.codec.reflectance.devices import choose_runner
+from serlic_ros.codec.sections import find_reader
 from serlic_ros.errors import FrameError
 from serlic_ros.model.store import ModelName, accept_model, find_model, load_model
 
 _THREADS = 2
 
 
-@dataclass
-class _Body:
+class _Body(NamedTuple):
     """The sections of a frame that is not opaque, and what has been read of them."""
 
     point_bytes: np.ndarray
     spare: bytes
     fields: FieldCoder
     readers: dict[Column, Reader]
-    modelled: Column | None = None
-    reflectance: ReflectanceDecoder | None = None
+    reflectance: ReflectanceDecoder | None
 
 
-@dataclass
-class Opened:
+class Opened(NamedTuple):
     """A frame on its way through the stages."""
 
     envelope: Envelope
@@ -73,7 +71,7 @@ class Decoder:
             raise FrameError("the frame is a preview, which `serlic_ros.decode_stream` decodes")
         with _within_memory(envelope):
             if envelope.is_opaque:
-                return Opened(envelope, _inflate(sections[0], envelope.data_size))
+                return Opened(envelope, inflate(sections[0], envelope.data_size))
             return Opened(envelope, _open_sections(envelope, sections))
 
     def run_network(self, frame: Opened) -> Opened:
@@ -87,7 +85,7 @@ class Decoder:
         """Decode the other fields, and prove the result right."""
         envelope, body = frame.envelope, frame.body
         with _within_memory(envelope):
-            data = bytes(_read_fields(envelope.cloud, body)) if isinstance(body, _Body) else body
+            data = bytes(_read_fields(envelope, body)) if isinstance(body, _Body) else body
         require(checksum(data) == envelope.data_checksum, "the decoded cloud fails its checksum")
         return replace(envelope.cloud, data=data)
 
@@ -103,61 +101,48 @@ def _within_memory(envelope: Envelope) -> Iterator[None]:
 
 
 def _open_sections(envelope: Envelope, sections: list[memoryview]) -> _Body:
-    cloud = envelope.cloud
+    cloud, version = envelope.cloud, envelope.version
     model = find_model(envelope.model_hash) if envelope.model_hash else None
     require(not is_opaque(cloud), "its layout cannot have columns")
-    axes, others = split_point(cloud, envelope.version)
-    needed, points = 2 + bool(axes) + len(others), cloud.height * cloud.width
+    axes, columns = split_point(cloud, version)
+    needed, points = 2 + bool(axes) + len(columns), cloud.height * cloud.width
     require(len(sections) == needed, f"it has {len(sections)} sections in place of {needed}")
-    readers = map(Reader, sections)
+    spare_section, order_section, *rest = map(Reader, sections)
+
     # The header's sizes get their memory only once these two sections have borne them out.
-    spare = _inflate(next(readers).blob(), envelope.data_size - points * cloud.point_step)
-    layout = read_layout(next(readers), points)
+    spare = inflate(spare_section.blob(), envelope.data_size - points * cloud.point_step)
+    point_order = find_reader("order", order_section, version)(order_section, points)
     point_bytes = np.zeros((points, cloud.point_step), np.uint8)
+    geometry = _read_geometry(rest[0], point_order, version) if axes else no_geometry(point_order)
+    fields = FieldCoder(point_order, geometry.order)
     if axes:
         axes = turn_axes(axes, envelope.is_turned)
-        geometry, fields = _read_coordinates(next(readers), layout, axes, point_bytes)
-    else:
-        require(not len(layout.fresh.order), "it has positions, but no fields for them")
-        geometry = no_geometry(layout)
-        fields = FieldCoder(layout, geometry.order)
-    body = _Body(point_bytes, spare, fields, dict(zip(others, readers, strict=True)))
+        geometry.store(point_bytes, axes, point_order)
+        for axis in axes:
+            keys = fields.read_verbatim(rest[0], axis.dtype)
+            axis.write(point_bytes, keys, point_order.verbatim.order)
+
+    readers, reflectance = dict(zip(columns, rest[bool(axes) :], strict=True)), None
     if model:
-        require(envelope.modelled_column < len(others), "its model has no field to code")
-        column = body.modelled = others[envelope.modelled_column]
-        reader = body.readers[column]
-        body.reflectance = ReflectanceDecoder(reader, model, geometry, column.dtype)
-    return body
+        require(envelope.modelled_column < len(columns), "its model has no field to code")
+        section = readers[column := columns[envelope.modelled_column]]
+        reflectance = find_reader("reflectance", section, version)(section, model, geometry, column)
+    return _Body(point_bytes, spare, fields, readers, reflectance)
 
 
-def _read_coordinates(
-    reader: Reader, layout: Layout, axes: list[Column], point_bytes: np.ndarray
-) -> tuple[Geometry, FieldCoder]:
-    geometry = read_geometry(reader, layout)
-    fields = FieldCoder(layout, geometry.order)
-    for axis, values in zip(axes, geometry.xyz(), strict=True):
-        column = axis.view(point_bytes)
-        with np.errstate(all="ignore"):  # a damaged frame may hold anything
-            column[layout.fresh.order] = values.astype(axis.dtype)
-        column[layout.repeats.order] = column[layout.originals]
-        axis.write(point_bytes, fields.read_verbatim(reader, axis.dtype), layout.verbatim.order)
-    return geometry, fields
+def _read_geometry(section: Reader, point_order: PointOrder, version: int) -> Geometry:
+    grid = read_grid(section)
+    return find_reader("geometry", section, version)(section, point_order, grid)
 
 
-def _read_fields(cloud: Cloud, body: _Body) -> memoryview:
-    if body.modelled and body.reflectance:
-        column, fresh_keys = body.modelled, body.reflectance.finish()
-        keys = body.fields.read_others(body.readers.pop(column), fresh_keys, column.dtype)
-        column.write(body.point_bytes, keys)
-    for column, reader in body.readers.items():
-        column.write(body.point_bytes, body.fields.read(reader, column.dtype))
-    return join_rows(cloud, body.point_bytes, body.spare)
-
-
-def _inflate(packed: memoryview, size: int) -> bytes:
-    try:
-        data = zlib.decompressobj().decompress(packed, size + 1)
-    except zlib.error as error:
-        raise FrameError(f"the frame is damaged: {error}") from None
-    require(len(data) == size, f"a section holds {len(data)} bytes in place of {size}")
-    return data
+def _read_fields(envelope: Envelope, body: _Body) -> memoryview:
+    point_bytes, spare, fields, readers, reflectance = body
+    if reflectance:
+        column, unique_keys = reflectance.column, reflectance.finish()
+        column.write(
+            point_bytes, fields.read_others(readers.pop(column), unique_keys, column.dtype)
+        )
+    for column, section in readers.items():
+        read = find_reader("column", section, envelope.version)
+        column.write(point_bytes, read(fields, section, column.dtype))
+    return join_rows(envelope.cloud, point_bytes, spare)

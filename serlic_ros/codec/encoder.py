@@ -1,4 +1,4 @@
-"""A cloud to a frame, in three stages. `decoder.py` takes the same steps backwards."""
+"""A cloud to a frame, in the paper's three stages. `decoder.py` takes the same steps backwards."""
 
 from __future__ import annotations
 
@@ -6,53 +6,45 @@ import copy
 import math
 import numbers
 import zlib
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from serlic_ros.cloud import REFLECTANCE_FIELDS, Cloud, as_cloud
-from serlic_ros.codec.classes import find_reflectance
-from serlic_ros.codec.columns import Column, is_opaque, join_rows, split_point, split_rows
-from serlic_ros.codec.container import Envelope, checksum, seal
-from serlic_ros.codec.devices import Runner, choose_runner
-from serlic_ros.codec.fields import FieldCoder
-from serlic_ros.codec.geometry import Geometry, no_geometry, write_geometry
-from serlic_ros.codec.layout import write_layout
+from serlic_ros.cloud import Cloud, as_cloud
+from serlic_ros.codec.analysis.field_trials import plan_column, plan_others, plan_verbatim
+from serlic_ros.codec.analysis.geometry_trials import plan_geometry
+from serlic_ros.codec.analysis.reflectance_choice import choose_reflectance
+from serlic_ros.codec.analysis.survey import round_points, survey
+from serlic_ros.codec.fields.coder import FieldCoder
+from serlic_ros.codec.frame.columns import is_opaque, join_rows, split_point, split_rows
+from serlic_ros.codec.frame.container import Envelope, checksum, seal
+from serlic_ros.codec.frame.spare import write_spare
+from serlic_ros.codec.frame.wire import Writer
+from serlic_ros.codec.geometry.coder import write_geometry
+from serlic_ros.codec.order.point_order import write_point_order
 from serlic_ros.codec.pipeline import Pipeline, Stage
-from serlic_ros.codec.reflectance import ReflectanceEncoder
-from serlic_ros.codec.survey import layout_of_rows, rounded, survey, turn_axes
-from serlic_ros.codec.wire import Writer
+from serlic_ros.codec.reflectance.coder import ReflectanceEncoder
+from serlic_ros.codec.reflectance.devices import Runner, choose_runner
 from serlic_ros.errors import CloudError
 from serlic_ros.model.files import Model
 from serlic_ros.model.store import ModelName, accept_model, is_shipped, load_model
 
 DEFAULT_MODEL = "general"
-MIN_MODELLED_POINTS = 256  # fewer do not pay for the network's tables
 
 
-@dataclass
-class Draft:
-    """A frame on its way through the stages."""
+class Draft(NamedTuple):
+    """A frame on its way through the stages. An opaque one has only its source."""
 
     source: Cloud
-    envelope: Envelope
-    sections: list[Writer] = field(default_factory=list)
+    envelope: Envelope | None = None
+    sections: tuple[Writer, ...] = ()
     reflectance: ReflectanceEncoder | None = None
-
-    def new_section(self) -> Writer:
-        self.sections.append(Writer())
-        return self.sections[-1]
 
 
 class Encoder:
     """Holds the settings. Frames share no state, so any threads may call the stages at once."""
 
     def __init__(
-        self,
-        precision: float | None = None,
-        model: ModelName = DEFAULT_MODEL,
-        device: str = "auto",
+        self, precision: float | None = None, model: ModelName = DEFAULT_MODEL, device: str = "auto"
     ) -> None:
         self.precision, self.device = _checked(precision), device
         self.model: Model | None = load_model(model)
@@ -89,25 +81,44 @@ class Encoder:
     def build_contexts(self, source: Any) -> Draft:
         """CC: split the fields, recover the scan lines, and predict all but the reflectance."""
         cloud = as_cloud(source)
-        draft = Draft(
-            cloud, Envelope(replace(cloud, data=b""), len(cloud.data), b"", self.precision or 0.0)
-        )
         if is_opaque(cloud):
-            return draft
-        axes, others = split_point(cloud)
+            return Draft(cloud)
         point_bytes, spare = split_rows(cloud)
-        draft.new_section().later(lambda: zlib.compress(spare) if spare else b"")
-        if axes:
-            point_bytes, geometry, fields = self._write_points(draft, point_bytes, axes, others)
-        else:
-            layout = layout_of_rows(len(point_bytes), cloud.width)
-            write_layout(draft.new_section(), layout)
-            geometry = no_geometry(layout)
-            fields = FieldCoder(layout, geometry.order)
-        self._write_fields(draft, point_bytes, others, geometry, fields)
-        decoded = join_rows(cloud, point_bytes, spare)
-        draft.envelope = replace(draft.envelope, data_checksum=checksum(decoded))
-        return draft
+        axes, columns = split_point(cloud)
+        found = survey(point_bytes, axes, columns, cloud.width, self.precision)
+        point_bytes = round_points(point_bytes, found)
+
+        spare_section, order_section, geometry_section = Writer(), Writer(), Writer()
+        write_spare(spare_section, spare)
+        write_point_order(order_section, found.point_order)
+        geometry = write_geometry(geometry_section, found.point_order, plan_geometry(found))
+        fields = FieldCoder(found.point_order, geometry.order)
+        for axis in found.axes:
+            plan_verbatim(fields, axis, point_bytes).write(geometry_section)
+
+        sections = {column: Writer() for column in columns}
+        modelled = choose_reflectance(point_bytes, columns, geometry.scan, self.model)
+        reflectance = None
+        if modelled:
+            reflectance = ReflectanceEncoder(sections[modelled.column], modelled, geometry)
+            for plan in plan_others(fields, modelled.keys, modelled.column.dtype):
+                plan.write(sections[modelled.column])
+        for column in columns:
+            if not modelled or column != modelled.column:
+                plans = plan_column(fields, column, point_bytes, may_filter=bool(self.model))
+                fields.write(sections[column], plans)
+
+        envelope = Envelope(
+            replace(cloud, data=b""),
+            len(cloud.data),
+            checksum(join_rows(cloud, point_bytes, spare)),
+            found.precision,
+            is_turned=found.is_turned,
+            model_hash=modelled.model.hash if modelled else None,
+            modelled_column=columns.index(modelled.column) if modelled else 0,
+        )
+        ahead = spare_section, order_section, *[geometry_section] * bool(axes)
+        return Draft(cloud, envelope, (*ahead, *sections.values()), reflectance)
 
     def run_network(self, draft: Draft) -> Draft:
         """NN: give each point's reflectance its probability."""
@@ -118,56 +129,10 @@ class Encoder:
     def write_frame(self, draft: Draft) -> bytes:
         """AC: range-code everything, and seal the frame."""
         sections = [writer.finish() for writer in draft.sections]
-        data = draft.source.data
-        if sections and sum(1 + len(section) for section in sections) < len(data):  # with sizes
+        size = sum(1 + len(section) for section in sections)  # each has its length
+        if draft.envelope and size < len(draft.source.data):
             return seal(draft.envelope, sections)
         return encode_plain(draft.source, self.precision or 0.0)
-
-    def _write_points(
-        self, draft: Draft, point_bytes: np.ndarray, axes: list[Column], others: list[Column]
-    ) -> tuple[np.ndarray, Geometry, FieldCoder]:
-        """The order and the coordinates. Returns the points as they will be decoded, too."""
-        found = survey(point_bytes, axes, others, draft.source.width, self.precision)
-        draft.envelope = replace(
-            draft.envelope, precision=found.precision, is_turned=found.is_turned
-        )
-        write_layout(draft.new_section(), found.layout)
-        writer = draft.new_section()
-        geometry = write_geometry(writer, found.layout, found.grid, found.units, found.xyz)
-        fields = FieldCoder(found.layout, geometry.order)
-        point_bytes = rounded(point_bytes, axes, found)
-        verbatim = point_bytes.take(found.layout.verbatim.order, axis=0)
-        for axis in turn_axes(axes, found.is_turned):
-            fields.write_verbatim(writer, axis.read(verbatim), axis.dtype)
-        return point_bytes, geometry, fields
-
-    def _write_fields(
-        self,
-        draft: Draft,
-        point_bytes: np.ndarray,
-        columns: list[Column],
-        geometry: Geometry,
-        fields: FieldCoder,
-    ) -> None:
-        writers = {column: draft.new_section() for column in columns}
-        fresh, geometry.order.is_hurried = geometry.scan.order, self.model is None
-        is_worthwhile = (
-            self.model and MIN_MODELLED_POINTS <= len(fresh) <= self.model.config.max_points
-        )
-        found = find_reflectance(point_bytes, columns, fresh) if is_worthwhile else None
-        if self.model and found:
-            column, keys, dictionary = found
-            writer = writers.pop(column)
-            draft.reflectance = ReflectanceEncoder(
-                writer, self.model, geometry, dictionary, column.dtype
-            )
-            fields.write_others(writer, keys, column.dtype)
-            draft.envelope = replace(
-                draft.envelope, model_hash=self.model.hash, modelled_column=columns.index(column)
-            )
-        for column, writer in writers.items():
-            is_measured = column.name.lower() in REFLECTANCE_FIELDS
-            fields.write(writer, column.read(point_bytes), column.dtype, by_kind=is_measured)
 
 
 def encode_plain(cloud: Any, precision: float = 0.0) -> bytes:

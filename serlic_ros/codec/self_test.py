@@ -4,7 +4,7 @@ from pathlib import Path
 
 from serlic_ros.codec.decoder import Decoder
 from serlic_ros.codec.encoder import Encoder
-from serlic_ros.codec.info import describe
+from serlic_ros.codec.frame.info import describe
 from serlic_ros.compare import broken_promises
 from serlic_ros.errors import SerlicError
 from serlic_ros.simulate import scan

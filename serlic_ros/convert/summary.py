@@ -5,7 +5,7 @@ from pathlib import Path
 
 from serlic_ros import codec
 from serlic_ros.cloud import Cloud
-from serlic_ros.codec.columns import PADDING
+from serlic_ros.codec.frame.columns import PADDING
 from serlic_ros.convert.report import SCANS, Meter, Progress
 from serlic_ros.convert.run import PathName
 from serlic_ros.errors import CloudError, FrameError, ModelError, ReadError

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from serlic_ros.errors import ModelError
 
-FEATURES = 36  # inputs for each point; see codec/context.py
+FEATURES = 36  # inputs for each point; see codec/reflectance/features.py
 AZIMUTH_BINS = 1024  # of the paper's serialisation
 CONVOLUTION = 4
 MAX_CLASSES = 256
@@ -102,7 +102,7 @@ class Config:
         return 1 if self.is_paper else FEATURES
 
     def lookups(self) -> dict[str, int]:
-        """The rows of each embedding that is looked up at every step; see codec/context.py."""
+        """The rows of each embedding that is looked up at every step."""
         previous = {"previous_embedding": self.classes + 1}  # the last row starts a window
         if self.is_paper:
             return {**previous, "azimuth_embedding": AZIMUTH_BINS}

@@ -14,7 +14,7 @@ import safetensors.numpy
 
 from serlic_ros.errors import ModelError
 from serlic_ros.model.config import Config
-from serlic_ros.model.layout import Weights, arrange_weights, exact_exp, widen
+from serlic_ros.model.packing import Weights, arrange_weights, exact_exp, widen
 
 HASH_BYTES = 16
 MAX_FILE_BYTES = 32 << 20

@@ -7,7 +7,7 @@ import numpy as np
 from serlic_ros.intrinsics import LANES, fma
 from serlic_ros.jit import inline
 from serlic_ros.model.config import CONVOLUTION, Config
-from serlic_ros.model.lanes import (
+from serlic_ros.model.layers import (
     ADD,
     GROUP,
     KEEP,
@@ -19,8 +19,8 @@ from serlic_ros.model.lanes import (
     silu,
     softplus,
 )
-from serlic_ros.model.layout import Weights
-from serlic_ros.model.team import load, look_up, my_share, store, wait_for_team
+from serlic_ros.model.packing import Weights
+from serlic_ros.model.primitives import load, look_up, my_share, store, sync_threads
 
 _HISTORY = CONVOLUTION - 1
 _TINY = 2.0**-60  # added to the state, so that it never decays into slow denormal numbers
@@ -55,7 +55,7 @@ def run_network(
         store(tokens, j, load(lasers, j))
     for table in range(len(w.tables)):
         look_up(w.tables[table], lookups[table], tokens, scratch)
-    wait_for_team()
+    sync_threads()
     dense(w.embed, features, tokens, ADD)
     if len(w.mix_in):
         dense(w.mix_in, tokens, scratch, RECTIFY)
@@ -87,7 +87,7 @@ def run_block(
         mixed = fma(channels[j, 2], load(state, at + newest), mixed)
         store(state, at + oldest, x)
         store(both, j, silu(fma(channels[j, 3], x, mixed)))
-    wait_for_team()
+    sync_threads()
     dense(w.x_proj[block], both, selection, KEEP)
     dense(w.dt_proj[block], selection, deltas, KEEP)
     for j in my_share(inner):
@@ -102,5 +102,5 @@ def run_block(
             store(state, at + n, h)
             y = fma(h, load(selection, rank + states + n), y)
         store(both, j, y * load(both, inner + j))
-    wait_for_team()
+    sync_threads()
     dense(w.out_proj[block], both, tokens, ADD)

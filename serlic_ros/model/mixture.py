@@ -10,8 +10,8 @@ import numpy as np
 from serlic_ros.intrinsics import Lanes, absolute, at_least, fma
 from serlic_ros.jit import inline
 from serlic_ros.model.config import HINTS, PEAK_OUTPUTS, PEAKS, SPIKES
-from serlic_ros.model.lanes import clamp, exp2
-from serlic_ros.model.team import load, store
+from serlic_ros.model.layers import clamp, exp2
+from serlic_ros.model.primitives import load, store
 
 # Rows of a *shape*: height, sharpness and centre of each bell, then the spikes' heights.
 SPIKE_ROW = 3 * PEAKS

@@ -107,15 +107,15 @@ def _keep(model: Model) -> None:
 
 @functools.lru_cache(maxsize=64)
 def _shipped_with(wanted: bytes) -> bytes | None:
-    return next((data for data in map(_read, _shipped_files()) if hash_of(data) == wanted), None)
+    return next((data for data in map(_read, shipped_files()) if hash_of(data) == wanted), None)
 
 
 def _newest_editions() -> dict[str, Path]:
-    return {file.stem.rpartition("-")[0]: file for file in _shipped_files()}
+    return {file.stem.rpartition("-")[0]: file for file in shipped_files()}
 
 
 @functools.cache
-def _shipped_files() -> list[Path]:
+def shipped_files() -> list[Path]:
     """Files are named `<model>-<edition>`, and sorted so that each model's newest comes last."""
     folders = [Path(__file__).parent / "weights"]
     if research := importlib.util.find_spec(_RESEARCH_PACKAGE):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from serlic_ros.codec.dictionary import build_dictionary
-from serlic_ros.codec.scan import Scan
+from serlic_ros.codec.common.dictionary import build_dictionary
+from serlic_ros.codec.order.lines import Scan
 from serlic_ros.training.examples import Sweep
 
 

@@ -8,9 +8,19 @@ from typing import NamedTuple
 import numpy as np
 
 from serlic_ros.cloud import Cloud
-from serlic_ros.codec.classes import choose_classes, find_reflectance, group_values
-from serlic_ros.codec.columns import from_keys, is_opaque, split_point
-from serlic_ros.codec.context import (
+from serlic_ros.codec.analysis.reflectance_choice import (
+    MIN_MODELLED_POINTS,
+    choose_classes,
+    find_reflectance,
+    group_values,
+)
+from serlic_ros.codec.analysis.survey import survey
+from serlic_ros.codec.common.dictionary import Dictionary
+from serlic_ros.codec.frame.columns import from_keys, is_opaque, split_point
+from serlic_ros.codec.geometry.polar import to_polar
+from serlic_ros.codec.order.lines import Scan
+from serlic_ros.codec.order.neighbours import find_neighbours
+from serlic_ros.codec.reflectance.features import (
     FEATURE_ROWS,
     HINT_ROWS,
     INPUT_ROWS,
@@ -19,12 +29,7 @@ from serlic_ros.codec.context import (
     TRUE_CLASS,
     describe_step,
 )
-from serlic_ros.codec.dictionary import Dictionary
-from serlic_ros.codec.encoder import MIN_MODELLED_POINTS
-from serlic_ros.codec.polar import to_polar
-from serlic_ros.codec.scan import Scan, find_neighbours
-from serlic_ros.codec.survey import survey
-from serlic_ros.codec.windows import Surroundings, Windows, make_sequence
+from serlic_ros.codec.reflectance.windows import PointData, Windows, make_input
 from serlic_ros.intrinsics import LANES
 from serlic_ros.jit import kernel
 from serlic_ros.model.config import Config
@@ -64,7 +69,7 @@ def to_sweeps(clouds: Iterable[Cloud]) -> Iterator[Sweep]:
         if axes:
             point_bytes = cloud.point_bytes()
             found = survey(point_bytes, axes, others, cloud.width, None)
-            scan = found.layout.fresh
+            scan = found.point_order.unique
             reflectance = find_reflectance(point_bytes, others, scan.order)
             if reflectance and len(scan.order) >= MIN_MODELLED_POINTS:
                 column, _, dictionary = reflectance
@@ -91,7 +96,7 @@ def calibrate(sweeps: list[Sweep], config: Config) -> Calibration:
 def to_examples(sweep: Sweep, config: Config, calibration: Calibration) -> Examples:
     classes = choose_classes(sweep.dictionary, sweep.dtype, calibration.levels, config.classes)
     scan, polar = sweep.scan, to_polar(sweep.xyz)
-    frame, passes, factors, order = make_sequence(
+    points, passes, factors, order = make_input(
         config,
         calibration.extent,
         classes,
@@ -99,10 +104,10 @@ def to_examples(sweep: Sweep, config: Config, calibration: Calibration) -> Examp
         polar,
         lambda: find_neighbours(scan, polar.azimuth),
     )
-    frame.classes[:] = classes.of_ranks(sweep.dictionary.ranks)[order]
+    points.classes[:] = classes.of_ranks(sweep.dictionary.ranks)[order]
     windows = Windows(*map(np.concatenate, zip(*passes, strict=True)))
     inputs = np.zeros((len(windows.first), config.window, INPUT_ROWS, LANES), np.float32)
-    _describe(frame, windows, np.zeros((len(inputs), MEMORY_ROWS, LANES), np.float32), inputs)
+    _describe(points, windows, np.zeros((len(inputs), MEMORY_ROWS, LANES), np.float32), inputs)
     used = windows.length > 0
 
     def rows(first: int, count: int, dtype: type) -> np.ndarray:
@@ -121,7 +126,7 @@ def to_examples(sweep: Sweep, config: Config, calibration: Calibration) -> Examp
         else rows(HINT_ROWS, LOOKUP_ROWS - HINT_ROWS, np.float16),
         targets,
         windows.line[used].astype(np.int64),
-        np.tile(frame.shares, (len(targets), 1)),
+        np.tile(points.shares, (len(targets), 1)),
         np.tile(factors, (len(targets), 1)),
     )
 
@@ -131,9 +136,7 @@ def join(parts: Iterable[Examples]) -> Examples:
 
 
 @kernel
-def _describe(
-    frame: Surroundings, windows: Windows, memory: np.ndarray, inputs: np.ndarray
-) -> None:
+def _describe(points: PointData, windows: Windows, memory: np.ndarray, inputs: np.ndarray) -> None:
     for batch in range(len(inputs)):
         for step in range(inputs.shape[1]):
-            describe_step(frame, windows, batch, step, memory[batch], inputs[batch, step])
+            describe_step(points, windows, batch, step, memory[batch], inputs[batch, step])

@@ -8,7 +8,7 @@ import torch
 from serlic_ros.intrinsics import LANES, fma, splat
 from serlic_ros.jit import inline, kernel
 from serlic_ros.model.config import BELL_OUTPUTS, HINTS, PEAK_OUTPUTS, PEAKS, SPIKES
-from serlic_ros.model.lanes import LOG2_E, clamp
+from serlic_ros.model.layers import LOG2_E, clamp
 from serlic_ros.model.mixture import (
     LOG_SHARPNESS,
     MAX_LOG_HEIGHT,
@@ -18,7 +18,7 @@ from serlic_ros.model.mixture import (
     shape_curve,
     spike_at,
 )
-from serlic_ros.model.team import load, store
+from serlic_ros.model.primitives import load, store
 
 
 class CodedBits(torch.autograd.Function):
@@ -68,16 +68,16 @@ def _differentiate(
             draw_curve(shape, load(hints[w, part], 0), shares, curve)
             true_class = load(classes[w, part], 0)
             is_point = clamp(true_class + 1.0, 0.0, 1.0)
-            whole, hit = splat(0.0), 1.0 - is_point
+            whole, chosen = splat(0.0), 1.0 - is_point
             for k in range(len(shares)):
                 weighted = load(curve, k) * prior[k]
-                whole, hit = whole + weighted, fma(spike_at(true_class, k), weighted, hit)
-            store(chances[w, part], 0, fma(is_point, hit / whole, 1.0 - is_point))
-            per_whole, per_hit = is_point / whole, 1.0 / hit
+                whole, chosen = whole + weighted, fma(spike_at(true_class, k), weighted, chosen)
+            store(chances[w, part], 0, fma(is_point, chosen / whole, 1.0 - is_point))
+            per_whole, per_chosen = is_point / whole, 1.0 / chosen
             for k in range(
                 len(shares)
             ):  # the curve makes way for the loss's derivative by it, in nats
-                pull = per_whole - spike_at(true_class, k) * per_hit
+                pull = per_whole - spike_at(true_class, k) * per_chosen
                 store(d_prior, k, fma(pull * LOG2_E, load(curve, k), load(d_prior, k)))
                 store(curve, k, pull * prior[k])
             _pull_back(curve, shape, hints[w, part], shares, gradients[0][w, part])

@@ -8,7 +8,7 @@ from torch import nn
 from torch.nn import functional
 
 from serlic_ros.model.config import CONVOLUTION, PEAK_OUTPUTS, PEAKS, Config
-from serlic_ros.model.lanes import LOG2_E, MAX_EXPONENT, NORM_EPSILON
+from serlic_ros.model.layers import LOG2_E, MAX_EXPONENT, NORM_EPSILON
 from serlic_ros.training.examples import NO_POINT
 from serlic_ros.training.loss import CodedBits
 from serlic_ros.training.selective_scan import selective_scan

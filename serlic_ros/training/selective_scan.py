@@ -8,7 +8,7 @@ import torch
 
 from serlic_ros.intrinsics import LANES, fma, load_at, splat, store_at, total
 from serlic_ros.jit import kernel
-from serlic_ros.model.lanes import LOG2_E, decay
+from serlic_ros.model.layers import LOG2_E, decay
 
 
 def selective_scan(

@@ -11,7 +11,7 @@ import numpy as np
 
 from serlic_ros import codec
 from serlic_ros.cloud import Cloud
-from serlic_ros.codec.info import COORDINATES, OPAQUE
+from serlic_ros.codec.frame.info import COORDINATES, OPAQUE
 from serlic_ros.convert.workers import start_workers
 from serlic_ros.view.points import Returns
 

@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 from serlic_ros import decode, encode
-from serlic_ros.codec import Encoder, probabilities
+from serlic_ros.codec import Encoder
+from serlic_ros.codec.reflectance import probabilities
 from serlic_ros.errors import DeviceError
 from serlic_ros.simulate import scan
 
@@ -34,17 +35,17 @@ def test_the_ptx_holds_no_approximate_or_unrounded_float_instruction(monkeypatch
     from numba.cuda import dispatcher
     from numba.cuda.typing.typeof import typeof
 
-    from serlic_ros.codec.cuda import kernel
+    from serlic_ros.codec.reflectance.cuda import kernel
 
     # The compiler asks the GPU only which architecture to compile for. This is a Jetson Orin's.
     target = SimpleNamespace(compute_capability=(8, 7))
     monkeypatch.setattr(dispatcher, "get_current_device", lambda: target)
     encoder = Encoder()
-    model, sequence = encoder.model, encoder.build_contexts(scan()).reflectance._sequence
+    model, sequence = encoder.model, encoder.build_contexts(scan()).reflectance._input
     windows = sequence.passes[0]
     progress = probabilities.start_pass(model, windows, sequence.factors)
     scratch, rows = probabilities.new_scratch(model, 2), np.zeros((2, 2, 2, 2), np.float32)
-    arguments = model.weights, sequence.frame, windows, progress, scratch, rows, 0
+    arguments = model.weights, sequence.points, windows, progress, scratch, rows, 0
     signature = tuple(map(typeof, arguments))
     ptx, _ = cuda.compile_ptx(kernel.predict, signature, cc=target.compute_capability)
 
@@ -67,7 +68,7 @@ def test_the_simulator_agrees_with_the_cpu(model, way):
 
 
 def test_the_simulators_fma_rounds_once():
-    from serlic_ros.codec.cuda.simulated import fma
+    from serlic_ros.codec.reflectance.cuda.simulated import fma
 
     # The exact result is just under a tie. In a double it is the tie, which would round up.
     assert fma(1 + 2**-23, 2**-24 * (1 - 2**-23), 1 + 2**-23).value == 1 + 2**-23

@@ -15,8 +15,8 @@ from fuzzing.target import sample
 from serlic_ros import decode, encode
 from serlic_ros.cloud import Header, PointField, Time
 from serlic_ros.codec import describe
-from serlic_ros.codec.container import seal, unseal
-from serlic_ros.codec.packing import pack, unpack
+from serlic_ros.codec.entropy.pco import pack, unpack
+from serlic_ros.codec.frame.container import seal, unseal
 from serlic_ros.errors import CloudError, FrameError
 from serlic_ros.simulate import scan
 
@@ -35,7 +35,7 @@ def touch(way, array, at):
     if way == 2:
         return i.total(i.load_at(array, at))
     if way == 3:
-        return i.total(i.gather(array, i.strand_numbers() + at))
+        return i.total(i.gather(array, i.lane_numbers() + at))
     i.store_at(array, at, 1.0)
     return 0.0
 

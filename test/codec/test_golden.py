@@ -14,7 +14,7 @@ import pytest
 import golden
 from serlic_ros import decode
 from serlic_ros.codec import Encoder, describe, self_test
-from serlic_ros.codec.container import MAGIC, VERSION, seal, unseal
+from serlic_ros.codec.frame.container import MAGIC, VERSION, seal, unseal
 from serlic_ros.errors import FrameError, SerlicError
 
 # Beside the host's own. On x86 these are AVX2 with FMA, and SSE2 without.

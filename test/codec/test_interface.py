@@ -10,7 +10,7 @@ import pytest
 from serlic_ros import Cloud, SerlicError, decode, decode_stream, encode, encode_stream
 from serlic_ros.cloud import MAX_POINTS, PointField
 from serlic_ros.codec import describe
-from serlic_ros.codec.container import checksum
+from serlic_ros.codec.frame.container import checksum
 from serlic_ros.errors import FrameError
 from serlic_ros.simulate import scan
 

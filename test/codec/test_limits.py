@@ -20,8 +20,8 @@ from samples import drive, write_mcap, write_ros1
 from serlic_ros import decode, encode
 from serlic_ros.cloud import MAX_BYTES, MAX_FIELDS, MAX_POINTS, PointField
 from serlic_ros.codec import describe
-from serlic_ros.codec.container import seal, unseal
-from serlic_ros.codec.wire import Writer
+from serlic_ros.codec.frame.container import seal, unseal
+from serlic_ros.codec.frame.wire import Writer
 from serlic_ros.errors import FrameError
 from serlic_ros.model import config
 from serlic_ros.model.config import PRESETS, Config

@@ -16,9 +16,9 @@ import numba
 import numpy as np
 
 import golden
-from serlic_ros.codec.columns import from_keys, split_point, to_keys
-from serlic_ros.codec.container import unseal
-from serlic_ros.codec.wire import Reader
+from serlic_ros.codec.frame.columns import from_keys, split_point, to_keys
+from serlic_ros.codec.frame.container import unseal
+from serlic_ros.codec.frame.wire import Reader
 from serlic_ros.model.files import from_bytes
 from serlic_ros.model.store import find_model
 

@@ -13,11 +13,11 @@ from serlic_ros.intrinsics import LANES
 from serlic_ros.jit import kernel
 from serlic_ros.model import mamba
 from serlic_ros.model.config import HINTS
-from serlic_ros.model.lanes import aligned_zeros, exp2
+from serlic_ros.model.layers import aligned_zeros, exp2
 from serlic_ros.model.mamba import OUTPUTS, SELECTION, run_network
 from serlic_ros.model.mixture import draw_curve, shape_curve
-from serlic_ros.model.store import _shipped_files, load_model
-from serlic_ros.model.team import load, store
+from serlic_ros.model.primitives import load, store
+from serlic_ros.model.store import load_model, shipped_files
 
 STEPS = 8
 EXPECTED = {
@@ -47,7 +47,7 @@ def noise(seed, *shape):
 
 @pytest.mark.parametrize("edition", EXPECTED)
 def test_the_networks_step_gives_known_bits(edition):
-    model = load_model(next(file for file in _shipped_files() if file.stem == edition))
+    model = load_model(next(file for file in shipped_files() if file.stem == edition))
     config, digest = model.config, hashlib.sha256(model.line_prior.tobytes())
     states = mamba.new_states(config, 1)[0]
     activations = aligned_zeros(*mamba.activation_shape(config))

@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 from serlic_ros.codec import Encoder
-from serlic_ros.codec.cpu import find_triples
+from serlic_ros.codec.reflectance.cpu import find_triples
 from serlic_ros.intrinsics import LANES
 from serlic_ros.jit import kernel
 from serlic_ros.model import mamba
 from serlic_ros.model.config import HINTS, PEAK_OUTPUTS, PEAKS, PRESETS
 from serlic_ros.model.files import Calibration, to_bytes
-from serlic_ros.model.lanes import aligned_zeros
-from serlic_ros.model.layout import arrange_weights
+from serlic_ros.model.layers import aligned_zeros
+from serlic_ros.model.packing import arrange_weights
 from serlic_ros.simulate import scan
 
 torch = pytest.importorskip("torch", reason="needs the train extra")
@@ -91,7 +91,7 @@ def test_the_coder_gets_the_probabilities_that_training_computes(config, tmp_pat
 
     (tmp_path / "model").write_bytes(to_bytes(config, calibration, tensors))
     encoder = Encoder(model=tmp_path / "model")
-    triples = find_triples(encoder.model, encoder.build_contexts(cloud).reflectance._sequence)
+    triples = find_triples(encoder.model, encoder.build_contexts(cloud).reflectance._input)
     assert np.all(triples.sum(axis=1, dtype=float) == 2**24 - 3)
     assert -np.log2((triples[:, 1] + 1.0) / 2**24).sum() == pytest.approx(whole_windows, rel=5e-4)
 

@@ -10,7 +10,7 @@ from fuzzing.frame_seeds import make_frames
 from serlic_ros import Cloud, SerlicError, decode
 from serlic_ros.cloud import Header, Time
 from serlic_ros.codec import describe
-from serlic_ros.codec.container import MAGIC, Envelope, body_checksum, seal, unseal
+from serlic_ros.codec.frame.container import MAGIC, Envelope, body_checksum, seal, unseal
 from serlic_ros.io.bags.messages import parse_cloud, serialize_cloud
 
 _CHECKSUM = slice(len(MAGIC) + 1, len(MAGIC) + 9)

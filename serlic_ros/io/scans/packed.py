@@ -9,7 +9,7 @@ from pathlib import Path
 import xxhash
 
 from serlic_ros.cloud import MAX_BYTES
-from serlic_ros.codec import container
+from serlic_ros.codec.frame import container
 from serlic_ros.errors import ReadError
 from serlic_ros.io.scans import FORMATS
 

@@ -1,0 +1,220 @@
+"""Works out which laser fired each point. Only the encoder does this; the result is sent."""
+
+import numpy as np
+
+from serlic_ros.codec.common.dictionary import build_dictionary
+from serlic_ros.codec.common.exact_math import PI, TURN, rough_log2, wrap
+from serlic_ros.codec.geometry.polar import Polar
+from serlic_ros.codec.order.lines import MAX_LINES
+from serlic_ros.intrinsics import bits_of_single, single_of_bits
+from serlic_ros.jit import inline, kernel
+
+LINE_FIELDS = ("ring", "channel", "line", "laser_id", "laser_number", "beam")
+
+_SAMPLE = 8192
+_MAX_STRIDE = 256
+_STRIDE_PROBES = 128
+_MIN_RUN = 16
+_MAX_TRACKS = 512  # a power of two
+_FIRST_POINT_BITS = 40.0
+_DOUBT = 1.1  # how much better an order must look than the one that the cloud states
+# (weight of azimuth against elevation, largest distance in radians) for following a laser:
+# from exact cones, through cones seen from off their apex, to mirrors that sweep both ways.
+_TRACKERS = ((0.0, 2e-4), (0.02, 1e-3), (0.1, 5e-3), (0.25, 3e-2))
+
+
+def find_lines(polar: Polar, held: np.ndarray, width: int, rings: list[np.ndarray]) -> np.ndarray:
+    """Each point's line, int32, numbered so that neighbouring lines have neighbouring numbers.
+
+    `rings` holds the keys of any fields named as in LINE_FIELDS.
+    """
+    for keys in rings:
+        ring = build_dictionary(keys, MAX_LINES)
+        if ring and 1 < len(ring.keys) <= len(keys) // 4:
+            return _number_by_elevation(ring.ranks, polar, held)
+    count = len(held)
+    if 1 < width < count:
+        return _rows_or_columns(polar, held, width)
+    returns = np.flatnonzero(held)
+    if len(returns) < 2 * _MIN_RUN:
+        return np.zeros(count, np.int32)
+    probes = np.linspace(0, len(returns) - 2, _STRIDE_PROBES).astype(np.int64)
+    turns, tilts = (angle[returns[probes + 1]] - angle[returns[probes]] for angle in polar[1:])
+    sense = 1.0 if np.median(turns) > 0 else -1.0
+    if np.mean(sense * turns > 3 * np.abs(tilts)) > 0.6 and np.median(sense * turns) < 0.02:
+        return _split_sweeps(polar, returns, sense)
+    stride = _best_stride(polar, held, returns[probes])
+    start = max(0, returns[len(returns) // 2] - _SAMPLE // 2)
+    part = slice(start, start + _SAMPLE)
+    sample = Polar(*(values[part] for values in polar)), held[part]
+    tracker = min((None, *_TRACKERS), key=lambda t: _cost(_interleave(*sample, stride, t), *sample))
+    if tracker is None and stride == 1:
+        return _split_sweeps(polar, returns, sense)
+    return _number_by_elevation(_interleave(polar, held, stride, tracker), polar, held)
+
+
+def _interleave(
+    polar: Polar, held: np.ndarray, stride: int, tracker: tuple[float, float] | None
+) -> np.ndarray:
+    """Lines that take turns: at a fixed stride, or as a tracker follows them by direction."""
+    lines = np.arange(len(held), dtype=np.int32) % stride
+    if tracker:
+        _track(polar, held, *tracker, np.zeros((3, _MAX_TRACKS), np.float32), lines)
+    return lines
+
+
+def _rows_or_columns(polar: Polar, held: np.ndarray, width: int) -> np.ndarray:
+    """Some drivers store a cloud column by column, or swap its width and its height."""
+    count = len(held)
+    start = max(0, count // 2 - _SAMPLE // 2)
+    part = slice(start, start + _SAMPLE)
+    sample = Polar(*(values[part] for values in polar)), held[part]
+    points = np.arange(count, dtype=np.int32)
+
+    def lines_of(points: np.ndarray, length: int, take_turns: bool) -> np.ndarray:
+        return points % length if take_turns else points // length % MAX_LINES
+
+    def cost(option: tuple[int, bool]) -> float:
+        return _cost(lines_of(points[part], *option), *sample) * (
+            1 if option[0] == width else _DOUBT
+        )
+
+    # A sensor has fewer lasers than firings.
+    lasers = min(width, count // width)
+    options = [(width, False), (max(width, count // width), False)]
+    length, take_turns = min(options + [(lasers, True)] * (lasers <= _MAX_STRIDE), key=cost)
+    lines = lines_of(points, length, take_turns)
+    return _number_by_elevation(lines, polar, held) if take_turns else lines
+
+
+def _number_by_elevation(lines: np.ndarray, polar: Polar, held: np.ndarray) -> np.ndarray:
+    sums = np.zeros((lines.max() + 1, 2))
+    lines = lines.astype(np.int32, copy=False)
+    _sum_elevations(lines, polar, held, sums)
+    order = np.argsort(-sums[:, 0] / np.maximum(sums[:, 1], 1) + 4 * (sums[:, 1] == 0))
+    return np.argsort(order).astype(np.int32).take(lines)
+
+
+@kernel
+def _sum_elevations(lines: np.ndarray, polar: Polar, held: np.ndarray, sums: np.ndarray) -> None:
+    """Weighted by range, since near points are seen at an angle from a laser off the origin."""
+    for i in range(len(lines)):
+        if held[i]:
+            sums[lines[i], 0] += polar.elevation[i] * polar.range[i]
+            sums[lines[i], 1] += polar.range[i]
+
+
+@inline
+def _bits_between(polar: Polar, i: int, j: int) -> float:
+    """Roughly what point i costs if it follows point j on a line."""
+    turn = abs(wrap(polar.azimuth[i] - polar.azimuth[j]))
+    tilt = abs(polar.elevation[i] - polar.elevation[j])
+    depth = abs(polar.range[i] - polar.range[j]) / (polar.range[i] + 1e-30)
+    return rough_log2((1 + 1e4 * tilt) * (1 + 1e3 * depth)) + 0.7 * rough_log2(1 + 1e3 * turn)
+
+
+@kernel
+def _best_stride(polar: Polar, held: np.ndarray, probes: np.ndarray) -> int:
+    best, least = 1, np.inf
+    for stride in range(1, _MAX_STRIDE + 1):
+        bits, pairs = _FIRST_POINT_BITS, 1
+        for i in probes:
+            if i >= stride and held[i - stride]:
+                bits += _bits_between(polar, i, i - stride)
+                pairs += 1
+        if bits / pairs < least:
+            best, least = stride, bits / pairs
+    return best
+
+
+def _cost(lines: np.ndarray, polar: Polar, held: np.ndarray) -> float:
+    return _sum_bits(lines, polar, held, np.full((2, MAX_LINES), -1, np.int32))
+
+
+@kernel
+def _sum_bits(lines: np.ndarray, polar: Polar, held: np.ndarray, memory: np.ndarray) -> float:
+    latest, successor = memory[0], memory[1]
+    bits, before = 0.0, 0
+    for i in range(len(lines)):
+        line = lines[i]
+        bits += 0.0 if successor[before] == line else 4.0
+        successor[before], before = line, line
+        if held[i]:
+            bits += (
+                _bits_between(polar, i, latest[line]) if latest[line] >= 0 else _FIRST_POINT_BITS
+            )
+            latest[line] = i
+    return bits
+
+
+@kernel
+def _track(
+    polar: Polar,
+    held: np.ndarray,
+    weight: float,
+    reach: float,
+    tracks: np.ndarray,
+    lines: np.ndarray,
+) -> None:
+    """Give each point to the line that ends nearest to it, or to a new one if none is in reach."""
+    azimuths, elevations, last_used = tracks[0], tracks[1], tracks[2]
+    count = line = 0
+    for i in range(len(lines)):
+        if held[i]:
+            closest = np.int32(0x7F000000)
+            for track in range(count):
+                turn = abs(polar.azimuth[i] - azimuths[track])
+                turn = min(turn, np.float32(TURN) - turn) * np.float32(weight)
+                distance = turn + abs(polar.elevation[i] - elevations[track])
+                # With the track's number in its low bits, a minimum finds both, and vectorises.
+                closest = min(closest, np.int32(bits_of_single(distance) & -_MAX_TRACKS | track))
+            line = int(closest) & (_MAX_TRACKS - 1)
+            if single_of_bits(closest) > reach:
+                line = count if count < _MAX_TRACKS else _least_recent(last_used)
+                count = max(count, line + 1)
+            azimuths[line], elevations[line] = polar.azimuth[i], polar.elevation[i]
+            last_used[line] = i
+        lines[i] = line
+
+
+@inline
+def _least_recent(last_used: np.ndarray) -> int:
+    oldest = 0
+    for track in range(len(last_used)):
+        oldest = track if last_used[track] < last_used[oldest] else oldest
+    return oldest
+
+
+def _split_sweeps(polar: Polar, returns: np.ndarray, sense: float) -> np.ndarray:
+    """Lines stored one after another: a new one starts where the sweep falls back or comes round.
+
+    A full turn may start straight ahead, behind, or where the cloud does. The right place is the
+    one at which the elevation jumps.
+    """
+    starts = np.empty(MAX_LINES, np.int64)
+    cuts = 0.0, PI, float(polar.azimuth[returns[0]]) - sense * 1e-3
+    first_turns = returns[: max(len(returns) // 4, _SAMPLE)]
+    cut = max(cuts, key=lambda cut: _find_starts(polar, first_turns, cut, sense, starts)[1])
+    best = starts[: _find_starts(polar, returns, cut, sense, starts)[0]]
+    lengths = np.diff(best, append=len(polar.range))
+    return np.repeat(np.arange(len(best), dtype=np.int32), lengths)
+
+
+@kernel
+def _find_starts(
+    polar: Polar, returns: np.ndarray, cut: float, sense: float, starts: np.ndarray
+) -> tuple[int, float]:
+    """Fill `starts`; return their number, and the mean log of the elevation's jump at them."""
+    starts[0], count, jumps = 0, 1, 0.0
+    before, before_swept = returns[0], 0.0
+    for i in returns:
+        swept = sense * (polar.azimuth[i] - cut)
+        swept = swept + TURN if swept < 0 else swept
+        if before_swept - swept > 0.3 and i - starts[count - 1] >= _MIN_RUN and count < len(starts):
+            starts[count] = i
+            count += 1
+            tilt = abs(polar.elevation[i] - polar.elevation[before])
+            depth = abs(polar.range[i] - polar.range[before]) / (polar.range[i] + 1e-30)
+            jumps += rough_log2(1e-5 + max(tilt - 0.02 * depth, 0.0))
+        before, before_swept = i, swept
+    return count, jumps / (count - 1) if count > 1 else -np.inf

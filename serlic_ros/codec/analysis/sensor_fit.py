@@ -1,0 +1,219 @@
+"""Finds the `Sensor` that codes a frame best, by trying candidates on a few stretches of it."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from serlic_ros.codec.common.exact_math import TURN, sincos
+from serlic_ros.codec.entropy.residuals import new_residuals
+from serlic_ros.codec.entropy.tables import estimate_bits
+from serlic_ros.codec.geometry import beam_residuals, rays
+from serlic_ros.codec.geometry.beam_prediction import Sensor
+from serlic_ros.codec.geometry.grid import Grid
+from serlic_ros.codec.geometry.kalman import Motion
+from serlic_ros.codec.geometry.polar import to_polar
+from serlic_ros.codec.geometry.rays import Points
+from serlic_ros.intrinsics import DOUBLE_LANES
+from serlic_ros.jit import kernel
+
+
+class _Steps(NamedTuple):
+    """A way to count the turn between points."""
+
+    angle: float
+    usual: float
+    a_firing: float
+    are_coded: bool = True
+
+
+class _Wander(NamedTuple):
+    """Standard deviations in radians and metres; see `Motion`."""
+
+    offset: float
+    angle_noise: float = 0.0
+    rate_noise: float = 0.0
+    offset_noise: float = 0.0
+    jitter: float = 0.0
+
+
+_RIGID = _Wander(0.04)
+_MOVING = _Wander(0.1, 1e-5, 3e-7, 5e-4, 2e-5)
+_CENTRED = _Wander(2e-4)
+_OTHERS = (
+    _Wander(0.04, 3e-6, 1e-8, 2e-5),
+    _Wander(0.04, 1e-5, 1e-7, 1e-5, 1e-4),
+    _Wander(0.5, 3e-6, 3e-7, 2e-3),
+    _Wander(0.02, 3e-5, 2e-5, 1e-4, 1e-4),
+    _Wander(0.02, 3e-4, 3e-4, 1e-4, 3e-4),
+)
+_FLOAT_ERROR = 1e-7  # of an angle, from the driver's float32 arithmetic
+_SAMPLE_STEPS = 320
+_FEW_STEPS = 32  # a sample this short cannot tell finer candidates apart
+_SETTLED_BITS = 0.9  # a point, for the beams together: no further candidate is worth its time
+_MAX_DIVISIONS = 40
+_COHERENCE_SAMPLE = 256
+_RANGE_STEPS = (
+    np.array([*np.arange(1, 10, 0.25), *range(10, 51, 5), 1.953125, 3.90625, 7.8125]) / 1000
+)
+
+
+def fit_sensor(points: Points, grid: Grid) -> tuple[Sensor, float]:
+    """The best candidate, and about how many bits a point it needs."""
+    length = min(_SAMPLE_STEPS, -(-len(points.gaps) // 4))
+    first = (len(points.gaps) - length) // 2
+    sample = Points(*(array[first : first + length].copy() for array in points))
+    sample.gaps[0] = -1
+    source = sample.source.transpose(1, 2, 0).reshape(3, -1)
+    gaps = sample.gaps.T.ravel()[1:]
+    distance, azimuth, _ = to_polar(np.ascontiguousarray(source))
+    metre = 1000.0 if _middle(distance) > 500 else 1.0  # some files count in millimetres
+    rises = np.abs(np.diff(distance)).astype(np.float64) / metre
+    # Across a change of range, a beam's offset would show as a turn.
+    is_level = (rises < 2e-3 * (distance[1:] / metre) ** 2) & (gaps > 0)
+    candidates = _step_candidates(np.diff(azimuth)[is_level].astype(np.float64), gaps[is_level])
+
+    trial = _Trial(sample, grid, metre * grid.scale)
+    is_thorough = length > _FEW_STEPS
+    for steps in candidates if is_thorough else candidates[:1]:
+        trial.attempt(steps, _RIGID)
+    if not trial.is_settled:
+        for steps in candidates if is_thorough else candidates[:1]:
+            trial.attempt(steps, _MOVING)
+    if is_thorough:
+        trial.attempt(candidates[0], _CENTRED)
+        for wander in _OTHERS:
+            if not trial.is_settled:
+                trial.attempt(trial.steps, wander)
+
+    options = [trial.best]
+    range_step = _range_step(rises) * metre * grid.scale
+    if range_step > 0.99 or (range_step and grid.dropped >= 0):
+        options.append(trial.best._replace(range_step=range_step))
+    return min(((s, float(trial.run(s).sum())) for s in options), key=lambda option: option[1])
+
+
+class _Trial:
+    """Keeps the best settings so far. One run judges the sideways and the upward ones apart."""
+
+    def __init__(self, sample: Points, grid: Grid, metre: float) -> None:
+        self._sample, self._grid, self._metre = sample, grid, metre
+        self._sideways_bits = self._upward_bits = math.inf
+        self._step_bits = 0.0
+        self._results: dict[Sensor, np.ndarray] = {}
+        self.steps = _Steps(0.0, 1.0, 0.0, are_coded=False)
+        self.best = self._sensor(self.steps, _RIGID)
+
+    @property
+    def is_settled(self) -> bool:
+        return self._sideways_bits - self._step_bits + self._upward_bits < _SETTLED_BITS
+
+    def attempt(self, steps: _Steps, wander: _Wander) -> None:
+        sensor = self._sensor(steps, wander)
+        bits = self.run(sensor)
+        step_bits = bits[beam_residuals.STEPS : beam_residuals.RANGE].sum()
+        sideways = step_bits + bits[beam_residuals.SIDEWAYS :].sum()
+        upward = bits[beam_residuals.UPWARD : beam_residuals.SIDEWAYS].sum()
+        if sideways < self._sideways_bits:
+            self._sideways_bits, self._step_bits, self.steps = sideways, step_bits, steps
+            self.best = sensor._replace(upward=self.best.upward)
+        if upward < self._upward_bits:
+            self._upward_bits = upward
+            self.best = self.best._replace(upward=sensor.upward)
+
+    def run(self, sensor: Sensor) -> np.ndarray:
+        """Bits a point, by context."""
+        if sensor not in self._results:
+            steps = len(self._sample.gaps)
+            stream = new_residuals(
+                beam_residuals.RESIDUALS_A_POINT * steps * DOUBLE_LANES, beam_residuals.CONTEXTS
+            )
+            rays.code_rays(stream, sensor, self._grid, self._sample, rays.new_trace(steps))
+            self._results[sensor] = estimate_bits(stream) / (steps * DOUBLE_LANES)
+        return self._results[sensor]
+
+    def _sensor(self, steps: _Steps, wander: _Wander) -> Sensor:
+        upward = Motion(
+            rate=0.0,
+            leeway=0.1,
+            rate_doubt=(30 * wander.rate_noise) ** 2,
+            offset_doubt=(wander.offset * self._metre) ** 2,
+            angle_noise=wander.angle_noise**2,
+            rate_noise=wander.rate_noise**2,
+            offset_noise=(wander.offset_noise * self._metre) ** 2,
+            jitter=wander.jitter**2 + _FLOAT_ERROR**2,
+        )
+        is_exact = steps.angle == _round_angle(steps.angle) and not wander.rate_noise
+        sideways = upward._replace(
+            rate=steps.angle,
+            leeway=(0.0 if is_exact else 0.05 * abs(steps.angle)) if steps.are_coded else 0.1,
+            rate_doubt=0.0
+            if is_exact
+            else (2e-3 * steps.angle) ** 2 + upward.rate_doubt / steps.usual**2,
+            rate_noise=upward.rate_noise / steps.usual**2,
+        )
+        variance = steps.angle**2 / 12 * steps.are_coded
+        return Sensor(steps.usual, steps.a_firing, variance, 0.0, sideways, upward)
+
+
+def _middle(values: np.ndarray) -> float:
+    """A median that is one of the values."""
+    return float(np.partition(values, len(values) // 2)[len(values) // 2])
+
+
+def _round_angle(angle: float) -> float:
+    """A power-of-two part of a turn, or hundredths of a degree, if one is very close."""
+    if abs(angle) > 1e-9:
+        part = math.copysign(TURN / 2 ** round(math.log2(TURN / abs(angle))), angle)
+        for round_angle in (part, math.radians(round(math.degrees(angle), 2))):
+            if abs(round_angle - angle) < 1.5e-3 * abs(angle):
+                return round_angle
+    return angle
+
+
+def _step_candidates(turns: np.ndarray, gaps: np.ndarray) -> list[_Steps]:
+    """The likeliest first: the lattice that azimuths lie on, then whole and half firings."""
+    moving = np.abs(turns) > 1e-4
+    if not moving.any():
+        return [_Steps(0.0, 1.0, 0.0, are_coded=False)]
+    turns, gaps = turns[moving], gaps[moving]
+    usual = math.copysign(_middle(np.abs(turns)), _middle(turns))
+    turns, gaps = (array[np.abs(turns) < 3.25 * abs(usual)] for array in (turns, gaps))
+    coherence = _coherence(turns, usual / np.arange(1, _MAX_DIVISIONS + 1))
+    finest = int(np.argmax(coherence >= 0.98 * coherence.max())) + 1
+    # Do the firings between two points tell how far the beam has turned?
+    multiples = np.rint(turns / usual)
+    follows = np.mean(multiples == gaps) >= np.mean(multiples == 1) - 0.01
+    candidates = []
+    for divisions in dict.fromkeys((finest, 1, 2)):
+        counts = np.rint(turns * divisions / usual)
+        angle = _round_angle(float(turns @ counts / (counts @ counts)))
+        candidates.append(_Steps(angle, float(divisions), float(divisions * follows)))
+    return [*candidates, _Steps(_round_angle(usual), 1.0, float(follows), are_coded=False)]
+
+
+def _range_step(rises: np.ndarray) -> float:
+    """The lattice, in metres, that changes of range lie on; 0 if there is none."""
+    rises = rises[(rises > 7e-4) & (rises < 0.2)]
+    if not len(rises):
+        return 0.0
+    scores = _coherence(rises, _RANGE_STEPS) * (1 + 0.03 * np.log2(_RANGE_STEPS * 1000))
+    scores[1.2 * _middle(rises) < _RANGE_STEPS] = 0
+    return float(_RANGE_STEPS[np.argmax(scores)]) if scores.max() > 0.2 else 0.0
+
+
+def _coherence(values: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """1 for a step of which all values are multiples; near 0 for an unrelated one."""
+    sums = np.zeros(len(steps))
+    values = values[:: -(-len(values) // _COHERENCE_SAMPLE)].copy()
+    _add_cosines(values, TURN / steps, sums)
+    return sums / len(values)
+
+
+@kernel
+def _add_cosines(values: np.ndarray, frequencies: np.ndarray, sums: np.ndarray) -> None:
+    for value in values:
+        for k in range(len(frequencies)):
+            sums[k] += sincos(value * frequencies[k])[1]

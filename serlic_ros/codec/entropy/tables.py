@@ -1,0 +1,224 @@
+"""Writes and reads `Residuals`, through tables that are made for each frame.
+
+Tokens are sorted into one run for each table, so that constriction is called once a run.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from serlic_ros.codec.entropy.ans import decode_runs, encode_runs, split_runs
+from serlic_ros.codec.entropy.residuals import (
+    BITS,
+    COUNT,
+    CURSORS,
+    TOKENS,
+    Residuals,
+    new_residuals,
+    put_bits,
+    raw_bits,
+    take_bits,
+)
+from serlic_ros.codec.frame.wire import Reader, Writer, require
+from serlic_ros.intrinsics import bit_length
+from serlic_ros.jit import inline, kernel
+
+_RUN_BITS = 48.0  # what a table must save before it is worth its length, and a call
+_ENTRY_BITS = 3.5
+_SAMPLE_BIAS = 1.0  # bits for each distinct token: a small sample looks cheaper than it is
+_SIZE, _ALPHABET, _ROOTS = range(3)  # a table: its run's length, its size, sqrt of each count
+_MAX_TOKEN = 251
+_MAX_COUNT = 1 << 16
+
+
+def write_residuals(writer: Writer, stream: Residuals) -> None:
+    """Does the sorting now, and leaves the entropy coding for `Writer.finish`."""
+    counts = _histograms(stream)
+    tables = np.zeros((len(counts), _ROOTS + TOKENS), np.int64)
+    notes = new_residuals(2 * tables.size, len(counts))
+    tokens = np.empty(stream.counters[COUNT], np.int32)
+    runs = _sort_into_runs(stream, counts, tables, notes, tokens, np.empty(len(counts), np.int64))
+    writer.blob(_used_bytes(notes))
+    writer.blob(_used_bytes(stream))
+
+    writer.later(
+        lambda: encode_runs(split_runs(tokens, tables[:runs, _SIZE], tables[:runs, _ROOTS:]))
+    )
+
+
+def read_residuals(
+    reader: Reader, points: int, contexts: int, each: tuple[int, int] = (1, 1)
+) -> Residuals:
+    """`each` is the least and the most residuals that a point has."""
+    runs = np.zeros(contexts, np.uint8)
+    tables = np.zeros((contexts, _ROOTS + TOKENS), np.int64)
+    counters = np.zeros(CURSORS + contexts, np.int64)
+    notes = _raw_bits_of(reader.blob(), runs)
+    tables = tables[: _code_tables(notes, tables)]
+    sizes = tables[:, _SIZE]
+    count = int(sizes.sum())
+    fits = each[0] * points <= count <= each[1] * points
+    require(fits, f"it holds {count} residuals for {points} points")
+    counters[CURSORS + 1 : CURSORS + len(sizes)] = np.cumsum(sizes[:-1])
+    tokens = np.empty(count + 1, np.uint16)
+    tokens[-1] = 0
+    words = _words(reader.blob())
+    decode_runs(split_runs(tokens, sizes, tables[:, _ROOTS:]), Reader(reader.blob()))
+    return Residuals(True, tokens, words, counters, runs)
+
+
+def write_counts(writer: Writer, counts: np.ndarray) -> None:
+    """A short list of counts that change little from one to the next."""
+    notes = new_residuals(2 * len(counts), 0)
+    _code_counts(notes, counts)
+    writer.blob(_used_bytes(notes))
+
+
+def read_counts(reader: Reader, size: int) -> np.ndarray:
+    counts = np.zeros(size, np.int64)
+    _code_counts(_raw_bits_of(reader.blob(), np.zeros(0, np.uint8)), counts)
+    return counts
+
+
+def _raw_bits_of(data: memoryview, runs: np.ndarray) -> Residuals:
+    return Residuals(True, np.zeros(1, np.uint16), _words(data), np.zeros(CURSORS, np.int64), runs)
+
+
+def estimate_bits(stream: Residuals) -> np.ndarray:
+    """About what each context's integers would cost; for choosing between predictors."""
+    bits = np.zeros(len(stream.runs))
+    counts = _histograms(stream).reshape(-1)
+    _estimate(stream.tokens[: stream.counters[COUNT]], counts, np.zeros(len(bits)), bits)
+    return bits
+
+
+def _used_bytes(stream: Residuals) -> bytes:
+    size = -(-int(stream.counters[BITS]) // 8)
+    return stream.words[: size // 8 + 1].astype("<i8").tobytes()[:size]
+
+
+def _words(data: memoryview) -> np.ndarray:
+    return np.frombuffer(bytes(data) + bytes(16 + -len(data) % 8), "<i8").astype(np.int64)
+
+
+def _histograms(stream: Residuals) -> np.ndarray:
+    counts = np.zeros((len(stream.runs), TOKENS), np.int32)
+    _count(stream.tokens[: stream.counters[COUNT]], counts.reshape(-1))
+    return counts
+
+
+@kernel
+def _count(tokens: np.ndarray, counts: np.ndarray) -> None:
+    for token in tokens:
+        counts[token] += 1
+
+
+@inline
+def _alphabet(counts: np.ndarray) -> int:
+    size = np.int32(0)
+    for token in range(TOKENS):  # without a branch, so that it vectorises
+        size = max(size, np.int32(token + 1 if counts[token] else 0))
+    return int(size)
+
+
+@inline
+def _entropy(a: np.ndarray, b: np.ndarray, share: int) -> float:
+    """The bits of the tokens counted in a + share * b, with a charge for each distinct one."""
+    bits, whole = 0.0, 0
+    for token in range(TOKENS):
+        count = a[token] + share * b[token]
+        if count:
+            bits += _ENTRY_BITS - count * np.log2(count)
+            whole += count
+    return bits + whole * np.log2(whole) - _ENTRY_BITS if whole else 0.0
+
+
+@kernel
+def _estimate(tokens: np.ndarray, counts: np.ndarray, sizes: np.ndarray, bits: np.ndarray) -> None:
+    for token in tokens:
+        count = counts[token]
+        if count:
+            counts[token] = 0
+            sizes[token >> 8] += count
+            bits[token >> 8] += count * (raw_bits(token & 0xFF) - np.log2(count)) + _SAMPLE_BIAS
+    for context in range(len(bits)):
+        if sizes[context]:
+            bits[context] += sizes[context] * np.log2(sizes[context])
+
+
+@kernel
+def _sort_into_runs(
+    stream: Residuals,
+    counts: np.ndarray,
+    tables: np.ndarray,
+    notes: Residuals,
+    tokens: np.ndarray,
+    cursors: np.ndarray,
+) -> int:
+    """A context joins the run before it unless a table of its own pays. Returns the runs made."""
+    run, run_bits = 0, _entropy(counts[0], counts[0], 0)
+    for context in range(1, len(counts)):
+        row = counts[context]
+        if _alphabet(row):
+            alone, joined = _entropy(row, row, 0), _entropy(counts[run], row, 1)
+            is_new = joined > run_bits + alone + _RUN_BITS
+            run, run_bits = (run + 1, alone) if is_new else (run, joined)
+            for token in range(TOKENS):
+                counts[run, token] = row[token] + (0 if is_new else counts[run, token])
+        notes.runs[context] = run
+    start = 0
+    for table in range(run + 1):
+        cursors[table] = start
+        tables[table, _ALPHABET] = _alphabet(counts[table])
+        for token in range(tables[table, _ALPHABET]):
+            tables[table, _ROOTS + token] = int(np.sqrt(counts[table, token]) + 0.5)
+            tables[table, _SIZE] += counts[table, token]
+        start += tables[table, _SIZE]
+    for token in stream.tokens[: len(tokens)]:
+        table = notes.runs[token >> 8]
+        tokens[np.uint64(cursors[table])] = token & 0xFF
+        cursors[table] += 1
+    return _code_tables(notes, tables)
+
+
+@kernel
+def _code_tables(notes: Residuals, tables: np.ndarray) -> int:
+    """Write or read `notes.runs` and the tables, as raw bits. Returns the number of runs."""
+    run = context = 0
+    while context < len(notes.runs):
+        span = 1
+        while context + span < len(notes.runs) and notes.runs[context + span] == run:
+            span += 1
+        span = min(_code_count(notes, span - 1, 1) + 1, len(notes.runs) - context)
+        for member in range(context, context + span):
+            notes.runs[member] = run
+        table = tables[run]
+        table[_SIZE] = _code_count(notes, table[_SIZE], 8)
+        table[_ALPHABET] = min(_code_count(notes, table[_ALPHABET], 4), _MAX_TOKEN + 1)
+        _code_counts(notes, table[_ROOTS : _ROOTS + table[_ALPHABET]])
+        run, context = run + 1, context + span
+    return run
+
+
+@kernel
+def _code_counts(notes: Residuals, counts: np.ndarray) -> None:
+    count = 0
+    for i in range(len(counts)):
+        change = counts[i] - count
+        folded = _code_count(notes, (change << 1) ^ (change >> 63), bit_length(count) // 2)
+        counts[i] = count = min(abs(count + ((folded >> 1) ^ -(folded & 1))), _MAX_COUNT)
+
+
+@inline
+def _code_count(notes: Residuals, count: int, order: int) -> int:
+    """An exponential Golomb code: zeros that give the length, a one, then the bits."""
+    if notes.decoding:
+        bits = order
+        while bits < 40 and not take_bits(notes, 1):
+            bits += 1
+        return (1 << bits) + take_bits(notes, bits) - (1 << order)
+    shifted = count + (1 << order)
+    bits = bit_length(shifted) - 1
+    put_bits(notes, 1 << (bits - order), bits - order + 1)
+    put_bits(notes, shifted - (1 << bits), bits)
+    return count

@@ -1,0 +1,201 @@
+"""Codes positions as points on the beam of a laser. One kernel does both directions.
+
+Along a line a point has about one unknown, its range. So for each point: count the steps that
+the beam has turned, code the range, and code how far the grid point is from where that leads.
+Lengths are in the grid's units, and arrays are laid out as `lanes.py` describes.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from serlic_ros.codec.common import adaptive_filter
+from serlic_ros.codec.common.exact_math import atan2, clip, whole, wrap
+from serlic_ros.codec.entropy.residuals import Residuals
+from serlic_ros.codec.geometry import kalman
+from serlic_ros.codec.geometry.beam_prediction import (
+    Sensor,
+    follow,
+    follow_phase,
+    predict_ray,
+    range_of,
+    swap,
+)
+from serlic_ros.codec.geometry.beam_residuals import (
+    STEPS,
+    Coder,
+    code_at_range,
+    code_count,
+    code_lattice_range,
+    code_on_beam,
+)
+from serlic_ros.codec.geometry.grid import MAX_UNITS, Grid
+from serlic_ros.codec.geometry.kalman import Beam
+from serlic_ros.codec.geometry.lanes import (
+    SCRATCH_ROWS,
+    row,
+    set_row,
+)
+from serlic_ros.codec.order.neighbours import cell_of, index_line, table_size
+from serlic_ros.intrinsics import (
+    DOUBLE_LANES,
+    Doubles,
+    any_of,
+    at_most,
+    element,
+    fma,
+    gather,
+    lane_numbers,
+    splat_doubles,
+    sqrt,
+    where,
+)
+from serlic_ros.jit import inline, kernel
+
+JITTER_SLOTS = 1 << 12
+_EDGE = 0.03  # a change of range by this share is a new surface
+_MAX_STEPS = 2.0**30
+
+
+class Points(NamedTuple):
+    units: np.ndarray  # float64 [steps, 3, DOUBLE_LANES]; the decoder fills it in
+    source: np.ndarray  # float64, the same before rounding; for the encoder's choices alone
+    slots: np.ndarray  # float64 [steps, DOUBLE_LANES]: where `Trace.jitter` has the point's firing
+    gaps: np.ndarray  # float64: the firings since the point before; -1 at the start of a line
+
+
+class Trace(NamedTuple):
+    """What the kernel leaves behind. Fields that repeat the geometry are predicted from it."""
+
+    ranges: np.ndarray  # float64 [steps + 1, DOUBLE_LANES], as are the next three
+    azimuths: np.ndarray
+    elevations: np.ndarray
+    errors: np.ndarray  # of the predicted ranges
+    jitter: np.ndarray  # by firing and lane, the latest miss in counting steps
+    tables: np.ndarray  # [DOUBLE_LANES, cells]: finds the step of the point above
+    cells: np.ndarray  # [4, DOUBLE_LANES]: how to use `tables`, and where the line began
+    scratch: np.ndarray
+
+
+def new_trace(steps: int) -> Trace:
+    ranges, azimuths, elevations, errors = series = np.empty((4, steps + 1, DOUBLE_LANES))
+    series[:, 0] = 0.0
+    return Trace(
+        ranges,
+        azimuths,
+        elevations,
+        errors,
+        np.zeros(JITTER_SLOTS * DOUBLE_LANES),
+        np.zeros((DOUBLE_LANES, table_size(steps))),
+        np.zeros((4, DOUBLE_LANES)),
+        np.zeros((SCRATCH_ROWS, DOUBLE_LANES)),
+    )
+
+
+@kernel
+def code_rays(stream: Residuals, sensor: Sensor, grid: Grid, points: Points, trace: Trace) -> None:
+    zero = splat_doubles(0.0)
+    turn, tilt = kalman.new_beam(zero, sensor.sideways), kalman.new_beam(zero, sensor.upward)
+    ranges = adaptive_filter.new_filter(zero)
+    phase, phase_variance, miss = zero, zero, zero
+    for t in range(len(points.gaps)):
+        is_first = row(points.gaps, t) < 0.0
+        coder = Coder(stream, trace.scratch, grid, points.units[t], is_first)
+        if t and any_of(is_first):
+            _index_finished_lines(points, trace, t)
+        steps, miss = _code_steps(coder, sensor, points, trace, t, turn, miss)
+        ray = predict_ray(sensor, turn, tilt, steps)
+
+        above = _find_above(trace, t, wrap(ray.turn.angle))
+        edge = _EDGE * ranges.recent[0]
+        taps = adaptive_filter.gather_taps(ranges, above, edge, (zero, zero))
+        guess, expected = (
+            adaptive_filter.predict(ranges, taps),
+            adaptive_filter.expected_error(ranges, above),
+        )
+        is_broken = (steps < 0.5) | (steps > 1.75 * sensor.usual_steps) | (above.error > edge)
+        if sensor.range_step > 0:
+            actual = zero if stream.decoding else range_of(points.source[t], ray) * grid.scale
+            distance = code_lattice_range(
+                coder, sensor, guess - phase, actual - phase, expected, is_broken
+            )
+            point = code_at_range(coder, sensor, ray, phase + distance, phase_variance)
+        else:
+            point = code_on_beam(coder, sensor, ray, guess, expected, is_broken)
+
+        x, y = swap(ray, point.u, point.v)
+        set_row(coder.units, 0, x)
+        set_row(coder.units, 1, y)
+        set_row(coder.units, 2, point.z)
+
+        turn, tilt, actual, rounding, is_new = follow(grid, is_first, sensor, ray, point)
+        distance = actual
+        if sensor.range_step > 0:
+            error = actual - point.distance
+            phase, phase_variance = follow_phase(
+                ray, turn, tilt, phase, phase_variance, error, rounding
+            )
+            phase = where(is_new, actual, phase)
+            phase_variance = where(is_new, rounding, phase_variance)
+            distance = where(is_new, actual, point.distance)
+        distance = clip(distance, 0.0, 2 * MAX_UNITS)  # a NaN would stay in the filter for good
+        ranges = adaptive_filter.learn(ranges, above, taps, distance, distance - guess)
+        set_row(trace.ranges, t, distance)
+        set_row(trace.errors, t, ranges.error)
+        set_row(trace.azimuths, t, wrap(turn.angle))
+        set_row(trace.elevations, t, tilt.angle)
+
+
+@inline
+def _code_steps(
+    coder: Coder, sensor: Sensor, points: Points, trace: Trace, t: int, turn: Beam, miss: Doubles
+) -> tuple[Doubles, Doubles]:
+    """The steps since the last point, and how many more these are than the firings suggest."""
+    gap = row(points.gaps, t)
+    steps = expected = whole(fma(gap - 1.0, sensor.steps_a_firing, sensor.usual_steps))
+    if sensor.step_variance == 0:
+        return steps, miss
+    if not coder.stream.decoding:
+        x, y = row(points.source[t], 0), row(points.source[t], 1)
+        bearing = atan2(y, x) - kalman.lean(turn.offset, sqrt(x * x + y * y) * coder.grid.scale)
+        steps = whole(clip(wrap(bearing - turn.angle) / turn.rate, -_MAX_STEPS, _MAX_STEPS))
+    # Lasers that fire together share the wobble of the motor, and its effect on the count.
+    slots = row(points.slots, t)
+    shared = where(gap > 1.5, 7.0, 2.0) + gather(trace.jitter, slots)
+    context = fma(shared, 3.0, clip(miss, -1.0, 1.0) + 1.0)
+    surplus = code_count(coder, STEPS + context, steps - expected)
+    miss = clip(surplus, -2.0, 2.0)
+    set_row(trace.scratch, 0, miss)
+    for lane in range(DOUBLE_LANES):
+        slot = np.uint64(int(element(points.slots, t * DOUBLE_LANES + lane)))
+        trace.jitter[slot] = element(trace.scratch, lane)
+    return expected + surplus, miss
+
+
+@inline
+def _index_finished_lines(points: Points, trace: Trace, t: int) -> None:
+    cells = trace.cells
+    for lane in range(DOUBLE_LANES):
+        if points.gaps[t, lane] < 0:
+            start, azimuths = int(cells[3, lane]), trace.azimuths[:, lane]
+            cells[0, lane], cells[1, lane], cells[2, lane] = index_line(
+                azimuths, start, t, trace.tables[lane]
+            )
+            cells[3, lane] = t
+
+
+@inline
+def _find_above(trace: Trace, t: int, azimuth: Doubles) -> adaptive_filter.Above:
+    cell = cell_of((row(trace.cells, 0), row(trace.cells, 1), row(trace.cells, 2)), azimuth)
+    step = gather(trace.tables, fma(lane_numbers(), trace.tables.shape[1], cell))
+    above = fma(step, DOUBLE_LANES, lane_numbers())
+    following = fma(at_most(step + 1.0, max(t - 1, 0)), DOUBLE_LANES, lane_numbers())
+    ranges, errors = trace.ranges, trace.errors
+    return adaptive_filter.Above(
+        gather(ranges, above),
+        gather(ranges, following),
+        gather(errors, above),
+        gather(errors, following),
+    )

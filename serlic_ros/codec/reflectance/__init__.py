@@ -1,0 +1,2 @@
+"""The reflectance, with probabilities from a Mamba network,
+which sees the geometry and the values nearby."""

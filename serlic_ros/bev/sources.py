@@ -51,7 +51,7 @@ def is_data_file(path: Path) -> bool:
 
 
 def load_grids(paths: list[Path], spec: GridSpec | None = None) -> list[GridSet]:
-    """One set for each path, all of one `GridSpec`: the given, the data files', or the usual one."""
+    """One set for each path, with one `GridSpec`: the given, the data files', or the default."""
     files = {path: read_grids(path) for path in paths if is_data_file(path)}
     common = spec or next((found.spec for found in files.values()), GridSpec())
     for path, found in files.items():

@@ -12,13 +12,14 @@
 
   <depend>std_msgs</depend>
 
-  <!-- The codec's Python dependencies are in pyproject.toml; docs/ros.md says how to install them. -->
+  <!-- The codec's Python dependencies are in pyproject.toml; docs/robot.md says how to install them. -->
   <exec_depend>ament_index_python</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>nav_msgs</exec_depend>
+  <exec_depend>python3-yaml</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>ros2launch</exec_depend>

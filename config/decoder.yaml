@@ -4,7 +4,9 @@
     model: ""
     # Frames that may wait for their model to arrive.
     model_wait: 100
-    # Where the network runs: auto, cpu or cuda.
+    # A frame of a larger cloud is refused.
+    max_cloud_mib: 128
+    # Where the model runs: auto, cpu or cuda.
     device: auto
     # Frames that may wait for the codec before the oldest is dropped.
     queue_size: 5

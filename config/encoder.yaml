@@ -1,12 +1,13 @@
 /**:
   ros__parameters:
     # The grid for x, y and z, in the cloud's units. 0 keeps every byte.
-    precision: 0.001
+    # auto takes 0.001 for a cloud that it cannot harm, and 0 for any other.
+    precision: auto
     # A shipped model, the path of a .safetensors file, or none.
     model: general
     # Adds a second topic that stays under this many megabits a second. 0 adds none.
     max_mbps: 0.0
-    # Where the network runs: auto, cpu or cuda.
+    # Where the model runs: auto, cpu or cuda.
     device: auto
     # Clouds that may wait for the codec before the oldest is dropped.
     queue_size: 5

@@ -6,8 +6,8 @@ from launch.conditions import IfCondition
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 
-from serlic_ros.nodes.config import config_file
-from serlic_ros.nodes.launching import argument, nodes, scoped, topics
+from serlic_ros.nodes.common.config import config_file
+from serlic_ros.nodes.common.launching import argument, nodes, scoped, topics
 
 
 def remappings(given: dict[str, str]) -> dict[str, list[str]]:

@@ -2,9 +2,9 @@
 
 from launch import LaunchDescription
 
-from serlic_ros.nodes.launching import argument, nodes, scoped, topics
+from serlic_ros.nodes.common.launching import argument, nodes, number, scoped, topics
 
-OVERRIDES = {"model": str, "z_offset": float, "imu": str, "odometry": str, "heading": str}
+OVERRIDES = {"model": str, "z_offset": number, "imu": str, "odometry": str, "heading": str}
 
 
 def remappings(given: dict[str, str]) -> dict[str, list[str]]:

@@ -2,7 +2,7 @@
 
 from launch import LaunchDescription
 
-from serlic_ros.nodes.launching import argument, nodes, scoped, topics
+from serlic_ros.nodes.common.launching import argument, nodes, scoped, topics
 
 
 def remappings(given: dict[str, str]) -> dict[str, list[str]]:

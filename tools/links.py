@@ -14,7 +14,7 @@ from typing import Any
 sys.path.insert(0, str(Path(__file__).parents[1] / "test/support"))
 
 from network import Host, Link, Program, is_permitted, wait, wrong_clouds
-from serlic_ros.nodes.dds import profile_variable
+from serlic_ros.nodes.common.dds import profile_variable
 
 OUTAGE_SECONDS = 10
 # Without CAP_NET_ADMIN, as users run it, a node's socket buffers stop at the system's limits.
@@ -31,7 +31,7 @@ class Trial:
 
     def __init__(self, robot: Host, base: Host, link: Link, options: argparse.Namespace) -> None:
         self.robot, self.base, self.link, self.seconds = robot, base, link, options.seconds
-        self.driver = robot.actor("driver", "best_effort", *filter(None, [options.input]))
+        self.driver = robot.actor("driver", "best_effort", f"--input={options.input or ''}")
         self.recorder = robot.actor("listener", "points/serlic")
         self.viewer = base.actor("listener", "points/decoded")
 

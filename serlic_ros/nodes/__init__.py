@@ -1,1 +1,2 @@
-"""The ROS 2 nodes. Nothing outside this package imports ROS."""
+"""The ROS 2 nodes: codec/ and latent/ hold a pair each, and common/ what they share.
+Nothing outside this package imports ROS."""

@@ -41,10 +41,10 @@ class Rig:
     def wait(self, condition):
         assert spin_until(self.node, condition, WAIT_SECONDS), self.log()
 
-    def listen(self, kind, topic):
+    def listen(self, kind, topic, qos=100):
         """A list that fills with the topic's messages. Returns once the topic has a publisher."""
         received = []
-        self.node.create_subscription(kind, topic, received.append, 100)
+        self.node.create_subscription(kind, topic, received.append, qos)
         self.wait(lambda: self.node.count_publishers(self.node.resolve_topic_name(topic)))
         return received
 

@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from serlic_ros.nodes.budget import Budget
+from serlic_ros.nodes.codec.budget import Budget
 
 POINTS, RATE = 120_000, 10
 

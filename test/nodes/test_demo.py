@@ -3,9 +3,9 @@ from dataclasses import replace
 from sensor_msgs.msg import PointCloud2
 
 from serlic_ros.cloud import as_cloud
+from serlic_ros.nodes.common.messages import to_message
 from serlic_ros.nodes.demo.player import Player
 from serlic_ros.nodes.demo.processes import executable
-from serlic_ros.nodes.messages import to_message
 from serlic_ros.simulate import scan
 
 

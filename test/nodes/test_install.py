@@ -9,8 +9,8 @@ from ament_index_python.packages import get_package_prefix
 from sensor_msgs.msg import PointCloud2
 
 from serlic_ros.compare import broken_promises
+from serlic_ros.nodes.common.messages import to_message
 from serlic_ros.nodes.demo.processes import executable
-from serlic_ros.nodes.messages import to_message
 from serlic_ros.simulate import scan
 
 SOURCE = Path(__file__).resolve().parents[2] / "serlic_ros"
@@ -32,7 +32,10 @@ def test_colcon_installs_every_module_and_model_beside_the_message():
 def test_the_launch_files(rig, tmp_path):
     pytest.importorskip("ros2launch", reason=FULL_ROS)
     params = tmp_path / "params.yaml"
-    params.write_text("/**: {ros__parameters: {precision: 0.5, model: none}}")
+    params.write_text(
+        "/**: {ros__parameters: {precision: 0.5}}\n"
+        "serlic_encoder: {ros__parameters: {precision: 0.05, model: none, max_mbps: 1e2}}"
+    )
     launch = ["ros2", "launch", "--noninteractive", "serlic_ros"]
     shared = ["input:=lidar", f"namespace:={rig.namespace}"]
     rig.run([*launch, "encode.launch.py", *shared, f"params_file:={params}", "precision:=0"])

@@ -15,7 +15,7 @@ from serlic_ros.bev.occupancy import occupancy
 from serlic_ros.bev.projector import Projector
 from serlic_ros.cloud import Header, Time
 from serlic_ros.msg import Latent
-from serlic_ros.nodes.messages import to_message
+from serlic_ros.nodes.common.messages import to_message
 from serlic_ros.simulate import scan
 
 MODEL = load_model()

@@ -2,12 +2,12 @@
 
 import os
 import time
-from pathlib import Path
 
 import pytest
 
 from network import Host, Link, is_permitted, wait, wrong_clouds
-from serlic_ros.nodes.dds import PROFILE_VARIABLES, profile_variable, tuned
+from serlic_ros.nodes.common.dds import PROFILE_VARIABLES, tuned
+from traffic import altered_encoder
 
 
 @pytest.fixture
@@ -65,9 +65,35 @@ def test_a_profile_of_the_users_own_stays_in_force(monkeypatch, variable):
         assert dict(os.environ) == before
 
 
-def test_the_users_choice_of_transports_stays_in_force(monkeypatch):
-    monkeypatch.setenv("FASTDDS_BUILTIN_TRANSPORTS", "LARGE_DATA")
-    with tuned(reads_driver=True):
-        assert os.environ["FASTDDS_BUILTIN_TRANSPORTS"] == "LARGE_DATA"
-        assert "udpv4" not in Path(os.environ[profile_variable()]).read_text()
-    assert profile_variable() not in os.environ
+def test_the_users_options_for_the_transports_stay_in_force(monkeypatch):
+    monkeypatch.setenv("FASTDDS_BUILTIN_TRANSPORTS", "LARGE_DATA?max_msg_size=1MB")
+    before = dict(os.environ)
+    with tuned(reads_driver=True, feeds_link=True):
+        assert dict(os.environ) == before
+
+
+@pytest.mark.parametrize("name", ["encoder", "latent_encoder"])
+def test_a_node_told_to_use_udp_needs_no_shared_memory_with_its_peers(hosts, name):
+    robot, *_ = hosts
+    own_memory = 'mount -t tmpfs shm /dev/shm && FASTDDS_BUILTIN_TRANSPORTS=UDPv4 exec "$@"'
+    robot.actor("driver", "reliable", "--bytes", 40_000)
+    recorder = robot.actor("listener", "points/serlic" if name == "encoder" else "points/latent")
+    robot.node(name, "unshare", "--mount", "sh", "-c", own_memory, "sh")
+    hears_more(recorder, 20)
+
+
+def test_with_small_socket_buffers_the_encoder_hears_what_a_plain_subscriber_does(hosts):
+    robot, *_ = hosts
+    robot.actor("driver", "best_effort", "--bytes", 490_000)
+    plain = robot.actor("listener", "points", "best_effort")
+    recorder = robot.actor("listener", "points/serlic")
+    # Asking for this much is what a system with that limit makes of asking for more.
+    robot.run(
+        altered_encoder("import serlic_ros.nodes.common.dds as dds; dds._SOCKET_BYTES = 212992")
+    )
+    hears_more(recorder, 3)
+    start = time.time()
+    hears_more(plain, 30)
+    end = time.time()
+    hears_more(recorder, 1)
+    assert len(recorder.messages(start, end)) >= len(plain.messages(start, end)) - 1

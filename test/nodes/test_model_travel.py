@@ -8,10 +8,10 @@ from serlic_ros.cloud import as_cloud
 from serlic_ros.model.files import from_bytes, hash_of, to_bytes
 from serlic_ros.model.store import load_model
 from serlic_ros.msg import CompressedCloud
-from serlic_ros.nodes.messages import to_message
-from serlic_ros.nodes.model_travel import ModelSender
+from serlic_ros.nodes.common.messages import to_message
+from serlic_ros.nodes.demo.player import spin_until
 from serlic_ros.simulate import scan
-from traffic import compressed
+from traffic import compressed, connected, without_probes
 
 CLOUDS = [scan(frame=frame, lines=16, columns=128) for frame in range(12)]
 
@@ -38,7 +38,6 @@ def test_a_decoder_that_joins_late_gets_the_model(rig, model, monkeypatch, tmp_p
     publisher = rig.node.create_publisher(PointCloud2, "points", 10)
     rig.repeat(publisher, to_message(CLOUDS[0]), until=lambda: len(recorded) > 4)
     assert model.read_bytes() in [bytes(frame.model) for frame in recorded]
-    assert not recorded[-1].model
 
     start_stranger(rig, monkeypatch, tmp_path / "store")
     decoded = rig.listen(PointCloud2, "points/decoded")
@@ -58,8 +57,6 @@ def test_frames_wait_for_their_model_within_a_bound(rig, model, monkeypatch, tmp
     impostor = load_model("general").data
     for number, frame in enumerate(frames[:-1]):
         publisher.publish(compressed(frame, impostor if number == 5 else b""))
-        if number == 5:  # or the decoder's subscription might overflow
-            rig.wait(publisher.wait_for_all_acked)
     rig.wait(lambda: "skipped a message" in rig.log())
     publisher.publish(compressed(frames[-1], model.read_bytes()))
     rig.wait(lambda: decoded[-1].header.stamp == to_message(CLOUDS[-1]).header.stamp)
@@ -70,10 +67,16 @@ def test_frames_wait_for_their_model_within_a_bound(rig, model, monkeypatch, tmp
     assert "dropped 0, failed 2" in rig.log()
 
 
-def test_repeats_take_under_one_percent_and_a_join_brings_one_forward():
-    sender = ModelSender(bytes(50_000))
-    sent = [len(sender.attachment(170_000, {"recorder"})) for _ in range(1000)]
-    assert sent[0] == 50_000
-    assert 0.009 < sum(sent[1:]) / (1000 * 170_000) < 0.01
-    assert sender.attachment(170_000, {"recorder", "viewer"})
-    assert not sender.attachment(170_000, {"viewer"})
+@pytest.mark.parametrize("clock", ["steady", "stamp"])
+def test_any_two_seconds_of_the_topic_carry_the_model(rig, model, clock):
+    rig.start("encoder", model=str(model), queue_size=100)
+    publisher, recorded = connected(rig, CompressedCloud, "points/serlic")
+    message = to_message(CLOUDS[0])
+    for number in range(20):  # five a second: live with a stamp that stands still, or a fast replay
+        message.header.stamp.sec = number // 5 * (clock == "stamp")
+        publisher.publish(message)
+        spin_until(rig.node, lambda: False, 0.2 * (clock == "steady"))
+    rig.wait(lambda: len(without_probes(recorded)) == 20)
+    carried = [bytes(frame.model) for frame in without_probes(recorded)]
+    assert all(model.read_bytes() in carried[start : start + 10] for start in range(11))
+    assert carried.count(b"") >= 10

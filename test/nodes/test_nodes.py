@@ -9,13 +9,13 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import PointCloud2
 
 from serlic_ros import decode, encode
-from serlic_ros.cloud import as_cloud
+from serlic_ros.cloud import Cloud, as_cloud
 from serlic_ros.compare import broken_promises
 from serlic_ros.msg import CompressedCloud
+from serlic_ros.nodes.common.messages import to_message
 from serlic_ros.nodes.demo.processes import executable
-from serlic_ros.nodes.messages import to_message
 from serlic_ros.simulate import scan
-from traffic import PROBE, SMALL, compressed, connected, without_probes
+from traffic import PROBE, SMALL, compressed, connected, diagnostics, without_probes
 
 
 @pytest.mark.parametrize("qos", [10, qos_profile_sensor_data], ids=["reliable", "best_effort"])
@@ -66,6 +66,34 @@ def test_the_encoder_survives_a_malformed_cloud(rig):
     assert "failed 1" in rig.log()
 
 
+def test_the_default_precision_spares_a_cloud_in_degrees_and_the_log_says_so(rig):
+    rig.start("encoder")
+    publisher, received = connected(rig, CompressedCloud, "points/serlic")
+    rig.wait(lambda: "precision auto chose 0.001" in rig.log())
+    points = SMALL.points.copy()
+    for axis in "xyz":
+        points[axis] *= 1e-5
+    degrees = Cloud.from_points(points)
+    publisher.publish(to_message(degrees))
+    rig.wait(lambda: without_probes(received) and "0, which keeps every byte" in rig.log())
+    assert decode(bytes(received[-1].data)) == degrees
+
+
+@pytest.mark.parametrize(("size", "is_decoded"), [({}, False), ({"max_cloud_mib": 130}, True)])
+def test_the_decoder_refuses_a_frame_that_stands_for_a_huge_cloud(rig, size, is_decoded):
+    huge = replace(SMALL, height=0, width=0, row_step=0, data=bytes(129 << 20))
+    decoder = rig.start("decoder", **size)
+    rig.node.create_subscription(PointCloud2, "points/decoded", lambda _: None, 1, raw=True)
+    statuses = diagnostics(rig, "points/decoded")
+    publisher = rig.node.create_publisher(CompressedCloud, "points/serlic", 10)
+    rig.repeat(publisher, compressed(encode(PROBE)), until=lambda: statuses[-1]["published"])
+    publisher.publish(compressed(encode(huge)))
+    rig.wait(lambda: statuses[-1]["failed"] or decoder.megabytes("VmHWM") > 450)
+    assert decoder.stop() == 0
+    assert ("max_cloud_mib is 128; raise" in rig.log()) != is_decoded
+    assert f"failed {int(not is_decoded)}" in rig.log()
+
+
 def test_the_decoder_survives_bad_payloads(rig):
     decoder = rig.start("decoder")
     received = rig.listen(PointCloud2, "points/decoded")
@@ -111,4 +139,17 @@ def test_a_bad_parameter_ends_the_node_with_its_cause(rig, name, parameter, caus
     rig.wait(lambda: process.status is not None)
     assert process.status == 1
     assert re.search(f"FATAL.*{cause}", rig.log())
+    assert "Traceback" not in rig.log()
+
+
+@pytest.mark.parametrize("name", ["encoder", "latent_decoder"])
+@pytest.mark.parametrize(
+    "text", ["/**: [", "precision: 0.1", "/**: {ros__parameters: {use_sim_time: 3}}"]
+)
+def test_a_malformed_parameter_file_ends_the_node_with_one_line(rig, tmp_path, name, text):
+    (tmp_path / "bad.yaml").write_text(text)
+    process = rig.run([executable(name), "--ros-args", "--params-file", tmp_path / "bad.yaml"])
+    rig.wait(lambda: process.status is not None)
+    assert process.status == 1
+    assert re.search("FATAL.*(bad.yaml|use_sim_time)", rig.log().splitlines()[-1])
     assert "Traceback" not in rig.log()

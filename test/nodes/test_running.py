@@ -1,7 +1,6 @@
 """A node over a day's drive: overload, reports, changed settings, stops and restarts."""
 
 import signal
-import sys
 
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
@@ -13,14 +12,22 @@ from serlic_ros import decode, encode
 from serlic_ros.codec import describe
 from serlic_ros.compare import broken_promises
 from serlic_ros.msg import CompressedCloud
-from serlic_ros.nodes.messages import to_message
+from serlic_ros.nodes.common.messages import to_message
 from serlic_ros.simulate import scan
-from traffic import PROBE, SMALL, compressed, connected, diagnostics, without_probes
+from traffic import (
+    PROBE,
+    SMALL,
+    altered_encoder,
+    compressed,
+    connected,
+    diagnostics,
+    without_probes,
+)
 
 LARGE = scan()
 
 
-def test_an_overloaded_encoder_spares_the_network_and_only_then_drops_old_clouds(rig):
+def test_an_overloaded_encoder_spares_the_model_and_only_then_drops_old_clouds(rig):
     encoder = rig.start("encoder", queue_size=1)
     statuses = diagnostics(rig, "points/serlic")
     publisher, received = connected(rig, CompressedCloud, "points/serlic")
@@ -30,7 +37,7 @@ def test_an_overloaded_encoder_spares_the_network_and_only_then_drops_old_clouds
         for _ in range(8):
             message.header.stamp.sec += 1
             publisher.publish(message)
-        return "faster than they are coded" in rig.log() and "without the network" in rig.log()
+        return "faster than they are coded" in rig.log() and "without the model" in rig.log()
 
     rig.wait(flood)
     rig.wait(lambda: received[-1].header.stamp.sec == message.header.stamp.sec)
@@ -57,9 +64,9 @@ def test_nodes_code_only_for_a_subscriber_and_report_what_they_do(rig):
 
     rig.start("decoder")
     decoding = diagnostics(rig, "points/decoded")
-    rig.repeat(publisher, to_message(SMALL), until=lambda: decoding[-1]["received"])
-    assert not decoding[-1]["published"]
-    rig.listen(PointCloud2, "points/decoded")
+    rig.wait(lambda: len(decoding) > 1)
+    assert not rig.node.count_subscribers(f"{rig.namespace}/points/serlic")
+    viewer = rig.node.create_subscription(PointCloud2, "points/decoded", lambda _: None, 10)
     for statuses, stages in (
         (encoding, ["context_ms", "network_ms", "coder_ms"]),
         (decoding, ["geometry_ms", "network_ms", "fields_ms"]),
@@ -72,6 +79,9 @@ def test_nodes_code_only_for_a_subscriber_and_report_what_they_do(rig):
         )
         assert statuses[-1]["ratio"] == pytest.approx(len(SMALL.data) / len(encode(SMALL)), 1e-3)
         assert statuses[-1]["level"] == DiagnosticStatus.OK
+    assert encoding[-1]["checked"]
+    rig.node.destroy_subscription(viewer)
+    rig.wait(lambda: encoding[-1]["message"] == "idle: no subscriber")
 
 
 def test_the_decoder_reports_gaps_but_not_a_restart(rig):
@@ -101,8 +111,8 @@ def test_precision_changes_at_run_time_and_a_bad_value_is_refused(rig):
         rig.wait(answer.done)
         return answer.result().results[0]
 
-    for count, precision in enumerate((0, 0.05), 1):
-        assert change("precision", precision).successful
+    for count, precision in enumerate((0, 0.05, None), 1):
+        assert change("precision", "auto" if precision is None else precision).successful
         for bad in (-1.0, float("nan"), "fine", True):
             assert f"precision is {bad!r}" in change("precision", bad).reason
         publisher.publish(to_message(SMALL))
@@ -154,14 +164,9 @@ def test_the_stream_resumes_after_either_node_is_killed(rig):
         assert broken_promises(cloud, received[-1], 0.001) == []
 
 
-@pytest.mark.parametrize("method", ["unwrap", "wrap"])
+@pytest.mark.parametrize("method", ["_choose_encoder", "_publish"])
 def test_a_node_whose_thread_has_died_says_so_and_exits(rig, method):
-    code = (
-        "from serlic_ros.nodes import encoder, encoding\n"
-        f"encoding.EncodingLane.{method} = None\n"
-        "raise SystemExit(encoder.main())"
-    )
-    node = rig.run([sys.executable, "-c", code, "--ros-args", "-r", f"__ns:={rig.namespace}"])
+    node = rig.run(altered_encoder(f"node.EncoderNode.{method} = None", rig.namespace))
     rig.listen(CompressedCloud, "points/serlic")
     publisher = rig.node.create_publisher(PointCloud2, "points", 10)
     rig.repeat(publisher, to_message(SMALL), until=lambda: node.status is not None)

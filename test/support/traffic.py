@@ -1,5 +1,6 @@
 """Messages and connections that the node tests share."""
 
+import sys
 from dataclasses import replace
 
 from diagnostic_msgs.msg import DiagnosticArray
@@ -7,7 +8,7 @@ from sensor_msgs.msg import PointCloud2
 
 from serlic_ros.cloud import Header
 from serlic_ros.msg import CompressedCloud
-from serlic_ros.nodes.messages import byte_array, to_message
+from serlic_ros.nodes.common.messages import byte_array, to_message
 from serlic_ros.simulate import scan
 
 SMALL = scan(lines=16, columns=128)
@@ -28,6 +29,12 @@ def connected(rig, kind, topic, qos=10):
 
 def compressed(data, model=b"", sequence=0):
     return CompressedCloud(data=byte_array(data), model=byte_array(model), sequence=sequence)
+
+
+def altered_encoder(statement, namespace="/"):
+    """The encoder's command, with a fault or a limit that `statement` puts in."""
+    code = f"import serlic_ros.nodes.codec.encoder as node\n{statement}\nexit(node.main())"
+    return [sys.executable, "-c", code, "--ros-args", "-r", f"__ns:={namespace}"]
 
 
 def diagnostics(rig, topic):

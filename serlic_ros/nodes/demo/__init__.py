@@ -1,1 +1,2 @@
-"""Plays clouds through both nodes, as processes of their own, and checks what returns."""
+"""`make demo`: plays clouds through the encoder and the decoder, as processes of their own,
+and checks what returns. The node tests start their processes in the same way."""

@@ -44,7 +44,7 @@ def _parse_arguments() -> argparse.Namespace:
     add("--topic", help="the bag's topic to play (default: every PointCloud2 topic)")
     add("--rate", type=positive, default=10.0, help="clouds a second (default: %(default)s)")
     add("--seconds", type=positive, default=5.0, help="time to play (default: %(default)s)")
-    add("--precision", type=float, default=0.001, help="grid for x, y, z (default: %(default)s)")
+    add("--precision", type=float, help="grid for x, y, z (default: chosen for each cloud)")
     add("--model", default="general", help="a name, a path or none (default: %(default)s)")
     return parser.parse_args()
 
@@ -52,8 +52,9 @@ def _parse_arguments() -> argparse.Namespace:
 def _demo(options: argparse.Namespace) -> int:
     frames = math.ceil(options.rate * options.seconds)
     player = Player(_load(options, frames), f"/serlic_demo_{os.getpid()}")
+    precision = "auto" if options.precision is None else options.precision
     parameters = {
-        "encoder": {"precision": options.precision, "model": options.model},
+        "encoder": {"precision": precision, "model": options.model},
         "decoder": {"model": options.model},
     }
     with ExitStack() as stack:

@@ -10,11 +10,12 @@ from rclpy.node import Node
 from sensor_msgs.msg import PointCloud2
 
 from serlic_ros.cloud import Cloud, Header, as_cloud
+from serlic_ros.codec import describe
 from serlic_ros.compare import broken_promises
 from serlic_ros.errors import SerlicError
 from serlic_ros.msg import CompressedCloud
-from serlic_ros.nodes.messages import to_message
-from serlic_ros.nodes.subscription import DEPTH
+from serlic_ros.nodes.common.messages import to_message
+from serlic_ros.nodes.common.publisher import DEPTH
 
 QUIET_SECONDS = 3.0  # after which the frames still missing count as lost
 PROBES = 60
@@ -43,6 +44,7 @@ class Player(Node):
         self.sizes: list[tuple[Cloud, int]] = []  # each original, with its compressed bytes
         self._originals: dict[tuple[int, int], tuple[int, float]] = {}  # stamp: index, time sent
         self._unanswered: set[tuple[int, int]] = set()
+        self._precisions: dict[int, float] = {}
         self._strays = 0
         self._connected = False
         # Checking waits for the end, to leave the cores to the nodes. A loop's repeats are
@@ -77,12 +79,17 @@ class Player(Node):
         while self._unanswered and self._await_arrival():
             pass
 
-    def mismatches(self, precision: float) -> list[str]:
+    def mismatches(self, precision: float | None) -> list[str]:
+        """With no `precision`, each cloud is held to the one that its frame states."""
         found = [
             f"cloud {index}: {problem}"
             for index, answers in enumerate(self._answers)
             for answer in answers
-            for problem in broken_promises(self.clouds[index], answer, precision)
+            for problem in broken_promises(
+                self.clouds[index],
+                answer,
+                self._precisions.get(index, 0) if precision is None else precision,
+            )
         ]
         if self._strays:
             found.append(f"{self._strays} clouds came back twice, or with a changed stamp")
@@ -96,6 +103,7 @@ class Player(Node):
         if _stamp(message) in self._originals:
             index, _ = self._originals[_stamp(message)]
             self.sizes.append((self.clouds[index], len(message.data)))
+            self._precisions[index] = describe(message.data).precision
 
     def _on_decoded(self, message: PointCloud2) -> None:
         now, stamp = time.monotonic(), _stamp(message)

@@ -2,13 +2,13 @@
 
 import os
 import re
-import signal
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from signal import SIGINT
 from threading import Thread
 from typing import IO, Any
 
@@ -16,8 +16,8 @@ import rclpy
 from ament_index_python.packages import get_package_prefix
 from rclpy.signals import SignalHandlerOptions
 
-from serlic_ros.nodes.config import config_file
-from serlic_ros.nodes.dds import tuned
+from serlic_ros.nodes.common.config import config_file
+from serlic_ros.nodes.common.dds import tuned
 
 STOP_SECONDS = 30
 
@@ -69,8 +69,11 @@ class NodeProcess:
         status = Path(f"/proc/{self._process.pid}/status").read_text()
         return int(re.findall(rf"{entry}:\s*(\d+)", status)[0]) * 1024 / 1e6
 
-    def stop(self, number: int = signal.SIGINT) -> int:
+    def signal(self, number: int) -> None:
         self._process.send_signal(number)
+
+    def stop(self, number: int = SIGINT) -> int:
+        self.signal(number)
         try:
             self._process.wait(STOP_SECONDS)
         except subprocess.TimeoutExpired:

@@ -1,6 +1,7 @@
 """A `Cloud` as a ROS message. `serlic_ros.cloud.as_cloud` goes the other way."""
 
 from array import array
+from typing import Any
 
 from sensor_msgs.msg import PointCloud2, PointField
 
@@ -10,6 +11,10 @@ from serlic_ros.cloud import Cloud
 def byte_array(data: bytes) -> array:
     """The one type that rclpy takes for `uint8[]` without looking at each element."""
     return array("B", data)
+
+
+def stamp_seconds(message: Any) -> float:
+    return float(message.header.stamp.sec + message.header.stamp.nanosec / 1e9)
 
 
 def to_message(cloud: Cloud) -> PointCloud2:

@@ -1,4 +1,4 @@
-"""A lane's counts and times, and the diagnostic status that they make."""
+"""An output topic's counts and times, and the diagnostic status that they make."""
 
 import time
 from collections import Counter, defaultdict
@@ -16,7 +16,7 @@ _TROUBLES = {
 }
 
 
-class Meter:
+class TopicStatistics:
     """Any thread may add to it. Counts run from the start, and means from the last `status`."""
 
     def __init__(self) -> None:
@@ -25,6 +25,11 @@ class Meter:
         self._samples: defaultdict[str, list[float]] = defaultdict(list)
         self._since = time.monotonic()
         self._lock = Lock()
+
+    def declare(self, *names: str) -> None:
+        """These counts are reported even while they are 0."""
+        for name in names:
+            self.count(name, 0)
 
     def count(self, name: str, more: int = 1) -> None:
         with self._lock:

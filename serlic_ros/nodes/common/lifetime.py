@@ -1,23 +1,32 @@
 """A node's process, from start to exit status."""
 
 import gc
+import re
 import signal
+import sys
 import time
+from contextlib import suppress
 from threading import Event
 
 import rclpy
 from rclpy.exceptions import ParameterException
-from rclpy.executors import SingleThreadedExecutor
+from rclpy.executors import SingleThreadedExecutor, TimeoutException
+from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.signals import SignalHandlerOptions
 
 from serlic_ros.errors import SerlicError
-from serlic_ros.nodes.base import BaseNode
-from serlic_ros.nodes.dds import tuned
-from serlic_ros.nodes.subscription import DEPTH
+from serlic_ros.nodes.common.dds import tuned
+from serlic_ros.nodes.common.node import BaseNode
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 # Fast DDS 3 can crash when it is shut down while it still looks up its first peers' types.
 _DISCOVERY_SECONDS = 0.5
+_LAST_MESSAGES_SECONDS = 1.0  # for a publisher that never pauses
+_BAD_ARGUMENTS = (
+    rclpy_implementation.RCLError,
+    rclpy_implementation.UnknownROSArgsError,
+    ParameterException,
+)
 
 
 def run(kind: type[BaseNode], name: str) -> int:
@@ -30,10 +39,15 @@ def run(kind: type[BaseNode], name: str) -> int:
         if not ready.is_set() and not repeated:
             raise KeyboardInterrupt  # do not sit out the compiler
 
-    with tuned(kind.reads_driver, kind.feeds_link):
-        # rclpy's own handlers would end the context while frames are still to be published.
-        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-        node = kind(name)
+    try:
+        with tuned(kind.reads_driver, kind.feeds_link):
+            # rclpy's own handlers would end the context while frames are still to be published.
+            rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+            node = kind(name)
+    except _BAD_ARGUMENTS as error:
+        cause = re.sub(r", at \S+:\d+", "", " ".join(str(error).split()))  # a place in rcl's source
+        print(f"[FATAL] [{name}]: {cause}", file=sys.stderr)
+        return 1
     try:
         for number in STOP_SIGNALS:
             signal.signal(number, on_signal)
@@ -62,6 +76,10 @@ def _spin(node: BaseNode, stop: Event) -> None:
         executor.spin_once(timeout_sec=0.1)
         if not node.is_working():
             raise SerlicError("a worker thread has died")
-    for _ in range(DEPTH):  # what has arrived is in flight too
-        executor.spin_once(timeout_sec=0)
+    deadline = time.monotonic() + _LAST_MESSAGES_SECONDS
+    with suppress(TimeoutException):  # what has arrived is in flight too
+        while time.monotonic() < deadline:
+            handler, _, _ = executor.wait_for_ready_callbacks(timeout_sec=0.005)
+            handler()
+            handler.result()
     node.finish()

@@ -5,19 +5,16 @@ from array import array
 
 import numpy as np
 from nav_msgs.msg import OccupancyGrid
-from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from serlic_ros.bev.grid import BevError
 from serlic_ros.bev.model import load_model
 from serlic_ros.bev.network import DEFAULT_MODEL
 from serlic_ros.bev.occupancy import occupancy
 from serlic_ros.msg import Latent
-from serlic_ros.nodes.base import BaseNode
-from serlic_ros.nodes.lifetime import run
-from serlic_ros.nodes.subscription import DEPTH, MatchedSubscription
-
-# Subscribers to maps often ask for the last one, and hear no publisher that does not keep it.
-_MAP_QOS = QoSProfile(depth=DEPTH, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+from serlic_ros.nodes.common.lifetime import run
+from serlic_ros.nodes.common.node import BaseNode
+from serlic_ros.nodes.common.publisher import Publisher
+from serlic_ros.nodes.common.subscription import MatchedSubscription
 
 
 class LatentDecoderNode(BaseNode):
@@ -26,9 +23,12 @@ class LatentDecoderNode(BaseNode):
         layout = self._model.design.layout
         if not math.isclose(*layout.cell):
             raise BevError(f"an OccupancyGrid needs square cells; the model has {layout}")
-        self._output = self.create_publisher(OccupancyGrid, "points/occupancy", _MAP_QOS)
+        # Subscribers to maps often ask for the last one, and hear no publisher that lacks it.
+        self._output = Publisher(self, OccupancyGrid, "points/occupancy", is_latched=True)
         source = MatchedSubscription(self, Latent, "points/latent", self._on_latent)
-        self.get_logger().info(f"ready: {source.topic} -> {self._output.topic_name}")
+        source.open()
+        self.every(1.0, source.warn)
+        self.get_logger().info(f"ready: {source.topic} -> {self._output.topic}")
 
     def _on_latent(self, message: Latent) -> None:
         try:

@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, GroupAction, OpaqueFunction
+from launch.logging import get_logger
 from launch_ros.actions import Node
+from launch_ros.utilities import prefix_namespace
 
 from serlic_ros.errors import SerlicError
-from serlic_ros.nodes.config import config_file
+from serlic_ros.nodes.common.config import config_file
+from serlic_ros.nodes.common.parameter_file import ParameterFile
 
 
 def scoped(actions: list[Action]) -> LaunchDescription:
@@ -20,6 +22,14 @@ def scoped(actions: list[Action]) -> LaunchDescription:
 
 def argument(name: str, default: Any, description: str) -> DeclareLaunchArgument:
     return DeclareLaunchArgument(name, default_value=default, description=description)
+
+
+def number(text: str) -> float | str:
+    """Anything else is left for the node, which takes `auto`, or says what it expected."""
+    try:
+        return float(text)
+    except ValueError:
+        return text
 
 
 def topics(given: dict[str, str], name: str = "input", suffix: str = "") -> list[str]:
@@ -43,23 +53,26 @@ def nodes(
 
     def start(context: LaunchContext) -> list[Node]:
         given = context.launch_configurations
-        # launch_ros would only warn, and the node would then run at another precision.
-        if not Path(given["params_file"]).is_file():
-            raise SerlicError(f"params_file: no such file: {given['params_file']}")
+        file = ParameterFile(given["params_file"])
         values = {name: kind(given[name]) for name, kind in overrides.items() if given[name]}
         inputs, mapped = topics(given), remappings(given)
-        return [
-            Node(
+        namespace = prefix_namespace(given.get("ros_namespace"), given["namespace"] or None) or ""
+        plain_name, started = f"serlic_{executable}", []
+        for index, source in enumerate(inputs):
+            own_name = plain_name + re.sub(r"\W+", "_", f"/{source}")
+            node = Node(
                 package="serlic_ros",
                 executable=executable,
-                name=f"serlic_{executable}" + re.sub(r"\W+", "_", f"/{source}") * (len(inputs) > 1),
+                name=own_name if len(inputs) > 1 else plain_name,
                 namespace=given["namespace"] or None,
-                parameters=[given["params_file"], values],
+                parameters=[file.for_node(namespace, plain_name, own_name) | values],
                 remappings=[(own, names[index]) for own, names in mapped.items()],
                 output="screen",
             )
-            for index, source in enumerate(inputs)
-        ]
+            started.append(node)
+        for section in file.unused_sections(plain_name):
+            get_logger("serlic_ros").warning(f"params_file: {section} names another node")
+        return started
 
     return [
         argument("namespace", "", "The namespace of the node and of relative topic names"),

@@ -1,9 +1,11 @@
-"""What `lifetime.run` needs of a node."""
+"""The base of every node: what `lifetime.run` needs of it, and its parameters and timers."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 from rcl_interfaces.msg import IntegerRange, ParameterDescriptor
+from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
 
@@ -23,6 +25,10 @@ class BaseNode(Node, ABC):
     def finish(self) -> None:
         """Publish what is in flight. The node has stopped spinning."""
 
+    def every(self, seconds: float, callback: Callable[[], None]) -> None:
+        """A timer on the steady clock: under `use_sim_time`, ROS time may stand still."""
+        self.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
     def setting(self, name: str, default: Any, description: str, **constraints: Any) -> Any:
         """Declare a parameter, read-only unless said otherwise, and return its value."""
         descriptor = ParameterDescriptor(
@@ -30,6 +36,8 @@ class BaseNode(Node, ABC):
         )
         return self.declare_parameter(name, default, descriptor).value
 
-    def count_setting(self, name: str, default: int, description: str, least: int) -> int:
-        allowed = IntegerRange(from_value=least, to_value=1000, step=1)
+    def count_setting(
+        self, name: str, default: int, description: str, least: int, most: int = 1000
+    ) -> int:
+        allowed = IntegerRange(from_value=least, to_value=most, step=1)
         return int(self.setting(name, default, description, integer_range=[allowed]))

@@ -1,34 +1,37 @@
 """How a model of the user's own gets from the encoder to every decoder and recording."""
 
+import time
 from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from serlic_ros.codec import accept_model, describe
+from serlic_ros.codec import accept_model
 from serlic_ros.errors import MissingModelError, ModelError, SerlicError
 from serlic_ros.model.files import hash_of
 from serlic_ros.model.store import find_model
+from serlic_ros.model.travel import ModelSchedule
+from serlic_ros.nodes.common.messages import byte_array, stamp_seconds
+from serlic_ros.nodes.common.publisher import Publisher
 
-_REPEAT_SHARE = 0.01
 _MAX_WAITING_BYTES = 64 << 20
 
 
 class ModelSender:
-    """Picks the messages that carry it: the first, the next after a join, and 1% of the stream."""
+    """Puts it in a topic's messages: once a second, and in the next after a subscriber joins."""
 
-    def __init__(self, model: bytes) -> None:
-        self._model = model
-        self._bytes_since = float("inf")
-        self._subscribers: set[Any] = set()
+    def __init__(self, model: bytes, publisher: Publisher) -> None:
+        self._model, self._publisher = model, publisher
+        self._schedule = ModelSchedule()
+        self._subscribers = 0
 
-    def attachment(self, frame_size: int, subscribers: set[Any]) -> bytes:
-        """What to send with the next frame. Any new member of `subscribers` counts as a join."""
-        has_joined, self._subscribers = bool(subscribers - self._subscribers), subscribers
-        self._bytes_since += frame_size
-        if has_joined or len(self._model) <= _REPEAT_SHARE * self._bytes_since:
-            self._bytes_since = 0
-            return self._model
-        return b""
+    def attach(self, message: Any) -> None:
+        if not self._model:
+            return
+        before, self._subscribers = self._subscribers, self._publisher.subscribers()
+        is_due = self._schedule.is_due(time.monotonic(), stamp_seconds(message))
+        # A late subscriber of a latched topic may ask for the last message alone.
+        if is_due or self._subscribers > before or self._publisher.is_latched:
+            message.model = byte_array(self._model)
 
 
 class WaitingRoom:
@@ -38,12 +41,11 @@ class WaitingRoom:
         self._size, self._complain = size, complain
         self._waiting: deque[tuple[Any, str | None]] = deque()
 
-    def admit(self, message: Any) -> list[Any]:
-        """The messages that may now go on. One that has waited too long goes on too, and fails."""
-        try:
-            needed = describe(message.data).model_hash
-        except SerlicError:
-            needed = None  # the decoder will say what is wrong
+    def admit(self, message: Any, needed: str | None) -> list[Any]:
+        """The messages that may now go on. One that has waited too long goes on too, and fails.
+
+        `needed` is the hash of the message's model.
+        """
         if len(message.model):
             self._take_model(bytes(message.model), needed)
         self._waiting.append((message, needed))

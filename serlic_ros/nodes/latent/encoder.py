@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 from rclpy.exceptions import InvalidTopicNameException
+from rclpy.validate_topic_name import validate_topic_name
 from sensor_msgs.msg import PointCloud2
 
 from serlic_ros.bev.fusion import Fused, Fuser
@@ -13,10 +14,12 @@ from serlic_ros.bev.network import DEFAULT_MODEL
 from serlic_ros.bev.projector import Projector, warm_up
 from serlic_ros.errors import CloudError
 from serlic_ros.msg import Latent
-from serlic_ros.nodes.base import BaseNode
-from serlic_ros.nodes.lifetime import run
-from serlic_ros.nodes.readings import SENSORS
-from serlic_ros.nodes.subscription import DEPTH, SOCKET_CURE, MatchedSubscription
+from serlic_ros.nodes.common.lifetime import run
+from serlic_ros.nodes.common.messages import stamp_seconds
+from serlic_ros.nodes.common.node import BaseNode
+from serlic_ros.nodes.common.publisher import Publisher
+from serlic_ros.nodes.common.subscription import SOCKET_CURE, MatchedSubscription
+from serlic_ros.nodes.latent.readings import SENSORS
 
 
 class LatentEncoderNode(BaseNode):
@@ -42,16 +45,19 @@ class LatentEncoderNode(BaseNode):
         self.get_logger().info("loading the kernels; the first start compiles them")
         warm_up()
 
-        outputs = [self.create_publisher(Latent, "points/latent", DEPTH)]
+        outputs = [Publisher(self, Latent, "points/latent")]
         if self._topics:
-            outputs.append(self.create_publisher(Latent, "points/fused", DEPTH))
+            outputs.append(Publisher(self, Latent, "points/fused"))
         self._latents, self._fused = outputs[0], outputs[-1]
         for name, topic in self._topics.items():
             self._listen(name, topic)
-        self._input = MatchedSubscription(self, PointCloud2, "points", self._on_cloud)
-        self.create_timer(1.0, self._warn_of_silence)
-        names = ", ".join(output.topic_name for output in outputs)
-        self.get_logger().info(f"ready: {self._input.topic} -> {names}")
+        source = MatchedSubscription(
+            self, PointCloud2, "points", self._on_cloud, SOCKET_CURE, outputs
+        )
+        source.open()
+        self.every(1.0, source.warn)
+        names = ", ".join(output.topic for output in outputs)
+        self.get_logger().info(f"ready: {source.topic} -> {names}")
 
     def finish(self) -> None:
         self._publish_fused(self._fuser.flush())
@@ -61,9 +67,10 @@ class LatentEncoderNode(BaseNode):
 
     def _listen(self, name: str, topic: str) -> None:
         try:
-            MatchedSubscription(self, SENSORS[name].kind, topic, partial(self._on_reading, name))
+            validate_topic_name(topic)
         except InvalidTopicNameException:
             raise BevError(f"{name} is {topic!r}, which is no topic name") from None
+        MatchedSubscription(self, SENSORS[name].kind, topic, partial(self._on_reading, name)).open()
 
     def _on_cloud(self, cloud: PointCloud2) -> None:
         try:
@@ -73,11 +80,11 @@ class LatentEncoderNode(BaseNode):
             return
         self._latents.publish(self._message(cloud.header, latent))
         if self._topics:
-            self._publish_fused(self._fuser.add_scan(_seconds(cloud), latent, cloud.header))
+            self._publish_fused(self._fuser.add_scan(stamp_seconds(cloud), latent, cloud.header))
 
     def _on_reading(self, sensor: str, message: Any) -> None:
         numbers = SENSORS[sensor].numbers(message)
-        self._publish_fused(self._fuser.add_reading(sensor, _seconds(message), numbers))
+        self._publish_fused(self._fuser.add_reading(sensor, stamp_seconds(message), numbers))
 
     def _publish_fused(self, settled: list[Fused]) -> None:
         for header, values, missing in settled:
@@ -92,17 +99,6 @@ class LatentEncoderNode(BaseNode):
 
     def _message(self, header: Any, values: list[float]) -> Latent:
         return Latent(header=header, model=self._model.fingerprint, values=values)
-
-    def _warn_of_silence(self) -> None:
-        if self._input.is_silent:
-            self.get_logger().warning(
-                f"{self._input.topic} has a publisher, but nothing arrives. {SOCKET_CURE}",
-                throttle_duration_sec=60.0,
-            )
-
-
-def _seconds(message: Any) -> float:
-    return float(message.header.stamp.sec + message.header.stamp.nanosec / 1e9)
 
 
 def main() -> int:

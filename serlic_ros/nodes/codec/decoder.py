@@ -1,0 +1,113 @@
+"""The decoder node: CompressedCloud in, PointCloud2 out. Its methods follow a frame's way."""
+
+from sensor_msgs.msg import PointCloud2
+
+from serlic_ros.cloud import MAX_BYTES, Cloud
+from serlic_ros.codec import Decoder, FrameInfo, Pipeline, describe, warmup
+from serlic_ros.errors import FrameError, MissingModelError, SerlicError
+from serlic_ros.msg import CompressedCloud
+from serlic_ros.nodes.codec.model_travel import WaitingRoom
+from serlic_ros.nodes.codec.node import CodecNode
+from serlic_ros.nodes.codec.output import Output
+from serlic_ros.nodes.codec.worker import Arrival, CodecWorker
+from serlic_ros.nodes.common.lifetime import run
+from serlic_ros.nodes.common.messages import to_message
+from serlic_ros.nodes.common.subscription import POLL_SECONDS
+
+_LEAST_POINT_BYTES = 16  # time and memory go by the points, however small they are
+_CURE = (
+    "The encoder's log says whether it has clouds, or drops them. If the link is too slow, "
+    "set the encoder's max_mbps; see docs/remote.md"
+)
+
+
+class DecoderNode(CodecNode):
+    def start(self) -> None:
+        self.read_common_settings()
+        model = self.setting(
+            "model", "", "The path of a .safetensors file, only for frames that came without theirs"
+        )
+        patience = self.count_setting(
+            "model_wait", 100, "Messages that may wait for their model to arrive", 0
+        )
+        self._max_cloud_mib = self.count_setting(
+            "max_cloud_mib", 128, "A frame of a larger cloud is refused", 1, MAX_BYTES >> 20
+        )
+        self._decoder = Decoder(model or None, self.device)
+        warmup(model if model not in ("", "none") else "general", self.device)
+        self._room = WaitingRoom(patience, self._complain)
+        self._last_sequence = self._missing = 0
+
+        self._output = Output(self, PointCloud2, "points/decoded", self.depth)
+        self._statistics = self._output.statistics
+        self._worker = CodecWorker(
+            self._output, self._pipeline(), self.queue_size, _frame_of, self._on_cloud
+        )
+        self.outputs, self.workers = [self._output], [self._worker]
+        self.attach_input(CompressedCloud, "points/serlic", self._on_frame, _CURE)
+        self.every(POLL_SECONDS, self._follow_subscribers)
+        self.announce()
+
+    def _follow_subscribers(self) -> None:
+        """A decoder that nobody watches takes nothing from the link."""
+        self._output.latch_if_asked()
+        is_watched = bool(self.count_subscribers(self._output.topic))
+        if is_watched and not self.input.is_open:
+            self._last_sequence = 0
+            self.input.open()
+        elif self.input.is_open and not is_watched:
+            self.input.close()
+
+    def _on_frame(self, message: CompressedCloud) -> None:
+        self._statistics.count("received")
+        # A number that does not rise is an encoder that has restarted, or a bag that has looped.
+        if self._last_sequence:
+            self._missing += max(message.sequence - self._last_sequence - 1, 0)
+        self._last_sequence = message.sequence
+        try:
+            self._check_size(info := describe(message.data))
+        except SerlicError as error:
+            self._output.count_failed(error)
+        else:
+            ready = self._room.admit(message, info.model_hash)
+            self._worker.put(list(map(Arrival.now, ready)))
+
+    def _check_size(self, info: FrameInfo) -> None:
+        """A few bytes can stand for a great many equal points."""
+        mib = max(info.data_size, _LEAST_POINT_BYTES * info.points) / (1 << 20)
+        if mib > self._max_cloud_mib:
+            raise FrameError(
+                f"its cloud of {info.points} points counts as {mib:.1f} MiB, and max_cloud_mib is "
+                f"{self._max_cloud_mib}; raise that parameter to decode it"
+            )
+
+    def _pipeline(self) -> Pipeline:
+        names = ("geometry", "network", "fields")
+        return self._decoder.pipeline(
+            list(map(self._statistics.timed, names, self._decoder.stages))
+        )
+
+    def _on_cloud(self, arrival: Arrival, cloud: Cloud) -> None:
+        coded = len(arrival.message.data) + len(arrival.message.model)
+        self._output.send(to_message(cloud), arrival.since, len(cloud.data), coded)
+
+    def lost(self) -> int:
+        return self._missing
+
+    def finish(self) -> None:
+        self._worker.put(list(map(Arrival.now, self._room.release_all())))
+        super().finish()
+
+    def _complain(self, error: SerlicError) -> None:
+        if isinstance(error, MissingModelError):  # rclpy throttles each line of code by itself
+            self.get_logger().warning(str(error), throttle_duration_sec=5.0)
+        else:
+            self.get_logger().error(str(error), throttle_duration_sec=5.0)
+
+
+def _frame_of(arrival: Arrival) -> bytes:
+    return bytes(arrival.message.data)
+
+
+def main() -> int:
+    return run(DecoderNode, "serlic_decoder")

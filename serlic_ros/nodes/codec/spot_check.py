@@ -1,0 +1,32 @@
+"""The live encoder's check of its own frames."""
+
+import time
+from typing import Any
+
+from serlic_ros.codec import Decoder, describe
+from serlic_ros.compare import broken_promises
+from serlic_ros.errors import SerlicError
+
+_CPU_SHARE = 0.02  # of one core
+_LEAST_SECONDS = 1.0
+
+
+class SpotCheck:
+    """Decodes a frame now and then, as seldom as keeps that to a small share of the time."""
+
+    def __init__(self, device: str) -> None:
+        self._decoder = Decoder(device=device)
+        self._due = 0.0
+
+    def is_due(self) -> bool:
+        return time.monotonic() >= self._due
+
+    def mismatch(self, cloud: Any, frame: bytes) -> str | None:
+        """What is wrong with the frame, if anything."""
+        start = time.monotonic()
+        try:
+            broken = broken_promises(cloud, self._decoder(frame), describe(frame).precision)
+        except SerlicError as error:
+            broken = [str(error)]
+        self._due = start + max((time.monotonic() - start) / _CPU_SHARE, _LEAST_SECONDS)
+        return broken[0] if broken else None

@@ -1,0 +1,79 @@
+"""The threads between a subscription and a publisher: a backlog, then the codec's pipeline."""
+
+import time
+from collections.abc import Callable
+from threading import Thread
+from typing import Any, NamedTuple
+
+from serlic_ros.codec import Pipeline
+from serlic_ros.nodes.codec.backlog import Backlog
+from serlic_ros.nodes.codec.output import Output
+
+
+class Arrival(NamedTuple):
+    """A message on its way through a node."""
+
+    message: Any
+    sequence: int
+    since: float
+
+    @classmethod
+    def now(cls, message: Any, sequence: int = 0) -> "Arrival":
+        return cls(message, sequence, time.monotonic())
+
+
+class CodecWorker:
+    """Never holds up the subscription's callback, or another worker.
+
+    `prepare` gives the pipeline its input when a message's turn has come, and `deliver` takes each
+    result, in order.
+    """
+
+    def __init__(
+        self,
+        output: Output,
+        pipeline: Pipeline,
+        queue_size: int,
+        prepare: Callable[[Arrival], Any],
+        deliver: Callable[[Arrival, Any], None],
+    ) -> None:
+        self._output, self._pipeline = output, pipeline
+        self._prepare, self._deliver = prepare, deliver
+        self._backlog = Backlog(queue_size)
+        self._begun = self._ended = 0
+        self._threads = [Thread(target=loop, daemon=True) for loop in (self._feed, self._drain)]
+        for thread in self._threads:
+            thread.start()
+
+    def put(self, arrivals: list[Arrival]) -> None:
+        if dropped := self._backlog.put(arrivals):
+            self._output.count_dropped(dropped)
+
+    def lag(self) -> int:
+        """How many messages are waiting or being coded."""
+        return len(self._backlog) + self._begun - self._ended
+
+    def is_working(self) -> bool:
+        return all(thread.is_alive() for thread in self._threads)
+
+    def finish(self) -> None:
+        """Deliver all that it holds."""
+        self._backlog.close()
+        self._threads[-1].join()
+
+    def _feed(self) -> None:
+        try:
+            for arrival in self._backlog:
+                item = self._prepare(arrival)
+                self._begun += 1
+                self._pipeline.put(item, arrival)
+        finally:
+            self._pipeline.close()
+
+    def _drain(self) -> None:
+        for arrival, result, error in self._pipeline:
+            self._ended += 1
+            if error is None:
+                self._deliver(arrival, result)
+            else:
+                self._output.count_failed(error)

@@ -14,11 +14,11 @@ from serlic_ros.model.files import Calibration, Model, from_bytes, to_bytes
 from serlic_ros.training.augment import vary
 from serlic_ros.training.examples import NO_POINT, Examples, calibrate, join, to_examples, to_sweeps
 from serlic_ros.training.network import Network
+from serlic_ros.training.optimiser import Optimiser
 from serlic_ros.training.sampling import Sample
 
 _ROUNDS = 20  # each ends with a check on the frames kept aside
 _STEPS_A_VARIATION = 1000
-_WARM_UP = 0.03
 _BALANCE = 0.6  # 0 draws every window alike; 1, every input
 _CHECKED_POINTS = (1 << 16, 1 << 20)  # between these, a check takes a tenth of a round's points
 
@@ -67,19 +67,13 @@ class Trainer:
     def run(self) -> Iterator[bool]:
         """Take one step at a time. Yields whether it has brought a new `best`."""
         recipe = self._recipe
-        optimisers = self._optimisers()
-        schedules = [torch.optim.lr_scheduler.LambdaLR(o, self._share_of_rate) for o in optimisers]
+        optimiser = Optimiser(self._network, recipe.steps, recipe.learning_rate)
         for step in range(recipe.steps):
             if step == 0 or (recipe.is_general and step % _STEPS_A_VARIATION == 0):
                 examples, limits = self._prepare()
             draws = self._random.random(max(1, recipe.batch_points // recipe.config.window))
             batch = examples.pick(np.searchsorted(limits, draws))
-            self._network.zero_grad()
-            (self._bits(batch) / batch.classes.size).backward()
-            torch.nn.utils.clip_grad_norm_(self._network.parameters(), 1.0, foreach=True)
-            for optimiser, schedule in zip(optimisers, schedules, strict=True):
-                optimiser.step()
-                schedule.step()
+            optimiser.step(self._bits(batch) / batch.classes.size)
             steps_left = recipe.steps - 1 - step
             yield steps_left % -(-recipe.steps // _ROUNDS) == 0 and self.check()
 
@@ -101,22 +95,6 @@ class Trainer:
     def _to_bytes(self) -> bytes:
         tensors = {name: t.cpu().numpy() for name, t in self._network.state_dict().items()}
         return to_bytes(self._recipe.config, self._calibration, tensors)
-
-    def _optimisers(self) -> list[torch.optim.Optimizer]:
-        """Muon for the layers' matrices, where it learns faster, and AdamW for the rest."""
-        matrices: list[torch.Tensor] = []
-        others: list[torch.Tensor] = []
-        for name, tensor in self._network.named_parameters():
-            is_matrix = name.endswith(".weight") and tensor.ndim == 2 and min(tensor.shape) > 4
-            (matrices if is_matrix else others).append(tensor)
-        rate = self._recipe.learning_rate
-        return [
-            torch.optim.Muon(matrices, rate, weight_decay=0.01, momentum=0.9),
-            torch.optim.AdamW(others, 0.75 * rate, (0.9, 0.98), fused=True),
-        ]
-
-    def _share_of_rate(self, step: int) -> float:
-        return min((step + 1) / (_WARM_UP * self._recipe.steps), 1 - step / self._recipe.steps)
 
     def _prepare(self) -> tuple[Examples, np.ndarray]:
         """All windows, and the running sum of their chances. Small inputs are drawn more often."""

@@ -343,3 +343,99 @@ bits_of_double = _define_bit_cast(types.float64, types.int64)
 double_of_bits = _define_bit_cast(types.int64, types.float64)
 bits_of_single = _define_bit_cast(types.float32, types.int32)
 single_of_bits = _define_bit_cast(types.int32, types.float32)
+
+
+# The preview's network works on vectors of 64 bytes: SHORTS int16s, or INTS int32s. Sums wrap.
+SHORTS, INTS = 32, 16
+Integers = Any
+_INTEGERS_OF = {types.int16: _Vector(types.int16, SHORTS), types.int32: _Vector(types.int32, INTS)}
+
+
+def _integer_pointer(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> Any:
+    vector = _INTEGERS_OF[kind.dtype]
+    address = _address(context, builder, kind, array, offset, vector.count)
+    return builder.bitcast(address, context.get_value_type(vector).as_pointer())
+
+
+@intrinsic
+def load_integers(_: Any, array: Any, offset: Any) -> Any:
+    """A vector from a contiguous int16 or int32 array, from element `offset` on."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_integer_pointer(context, builder, array, *values), align=2)
+
+    return _INTEGERS_OF[array.dtype](array, types.intp), emit
+
+
+@intrinsic
+def store_integers(_: Any, array: Any, offset: Any, vector: Any) -> Any:
+    """The vector's bytes, even where the array has the other type of integer."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        pointer = _integer_pointer(context, builder, array, *values[:2])
+        kind = context.get_value_type(_INTEGERS_OF[array.dtype])
+        builder.store(builder.bitcast(values[2], kind), pointer, align=2)
+
+    return types.void(array, types.intp, vector), emit
+
+
+add_integers = intrinsic(lambda _, a, b: _elementwise(ir.IRBuilder.add, a, b))
+shift_integers = intrinsic(lambda _, a, count: _elementwise(ir.IRBuilder.ashr, a, count))
+
+
+@intrinsic
+def rectify_integers(_: Any, a: Any) -> Any:
+    return _elementwise(
+        lambda b, x: b.select(b.icmp_signed(">", x, x.type(None)), x, x.type(None)), a
+    )
+
+
+@intrinsic
+def pair_products(_: Any, shorts: Any, others: Any) -> Any:
+    """INTS sums, each of two neighbouring products. `others` may be one pair, as an int32."""
+    result = _INTEGERS_OF[types.int32]
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pairs = _convert(context, builder, values[1], others, result)
+        factors = values[0], builder.bitcast(pairs, values[0].type)
+        products = builder.mul(*(builder.sext(x, _like(x, _I32)) for x in factors))
+        return builder.add(*(_shuffle(builder, products, [*range(i, SHORTS, 2)]) for i in (0, 1)))
+
+    return result(shorts, others), emit
+
+
+@intrinsic
+def to_shorts(_: Any, first: Any, second: Any) -> Any:
+    """The low halves of two vectors of int32s."""
+
+    def build(builder: Any, a: Any, b: Any) -> Any:
+        both = builder.shuffle_vector(a, b, ir.VectorType(_I32, SHORTS)([*range(SHORTS)]))
+        return builder.trunc(both, _like(both, ir.IntType(16)))
+
+    return _elementwise(build, first, second, result=_INTEGERS_OF[types.int16])
+
+
+@intrinsic
+def integer_total(_: Any, a: Any) -> Any:
+    def build(builder: Any, vector: Any) -> Any:
+        while (half := vector.type.count // 2) > 0:
+            lower = _shuffle(builder, vector, list(range(half)))
+            vector = builder.add(lower, _shuffle(builder, vector, list(range(half, 2 * half))))
+        return builder.extract_element(vector, _I32(0))
+
+    return _elementwise(build, a, result=a.element)
+
+
+@intrinsic
+def count_ones(_: Any, value: Any) -> Any:
+    return types.int64(types.int64), lambda context, builder, _, values: builder.ctpop(values[0])
+
+
+@intrinsic
+def set_element(_: Any, array: Any, offset: Any, value: Any) -> Any:
+    """The counterpart of `element`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[2], _address(context, builder, array, *values[:2]))
+
+    return types.void(array, types.intp, array.dtype), emit

@@ -87,8 +87,10 @@ fuzz: $(VENV)/.extra-fuzz
 	  PYTHONPATH=tools:test/support NUMBA_BOUNDSCHECK=1 \
 	  $(VENV)/bin/python -m fuzzing $$target $(ARGS); done
 
+# Ubuntu 22.04's pip fails an assertion of its own on the ROS wheels.
 $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV_FLAGS) $(VENV)
+	$(VENV)/bin/python -m pip install --quiet --disable-pip-version-check "pip>=23"
 
 $(VENV)/.package: pyproject.toml $(RESEARCH_MODELS) | $(VENV)/pyvenv.cfg
 	$(PIP) -e . $(if $(RESEARCH_MODELS),-e ./research_models)

@@ -1,1 +1,1 @@
-"""Size, time and memory of our codec beside others, on the same frames in one process."""
+"""Size, time and memory of our codec beside others, on the same clouds in one process."""

@@ -10,8 +10,8 @@ from pathlib import Path
 from serlic_ros.bench.ours import Ours
 from serlic_ros.bench.peers import LAZ, PEERS
 from serlic_ros.bench.results import InputResult
-from serlic_ros.bench.tally import Tally
-from serlic_ros.bench.trial import Trial, UnsuitedError
+from serlic_ros.bench.tally import CodecTally
+from serlic_ros.bench.workload import UnsuitedError, Workload
 from serlic_ros.cloud import Cloud
 from serlic_ros.errors import ReadError
 
@@ -27,11 +27,13 @@ def measure(
     result = InputResult(name, len(clouds), points / len(clouds))
 
     ours = {model.name: model for model in models}
-    makers: dict[str, Callable[[Cloud], Trial]] = {model.name: model.trial for model in models}
+    makers: dict[str, Callable[[Cloud], Workload]] = {
+        model.name: model.workload for model in models
+    }
     for peer, make in PEERS.items():
         makers[peer] = partial(make, precision=precision)
-    tallies = {codec: Tally(repeat) for codec in makers}
-    # The codecs take turns on each frame, so that a busy spell on the machine slows them alike.
+    tallies = {codec: CodecTally(repeat) for codec in makers}
+    # The codecs take turns on each cloud, so that a busy spell on the machine slows them alike.
     for cloud in clouds:
         for codec in list(tallies):
             try:

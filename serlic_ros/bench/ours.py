@@ -10,7 +10,7 @@ from typing import Any
 from serlic_ros import codec
 from serlic_ros.bench.memory import peak_megabytes
 from serlic_ros.bench.results import CodecResult
-from serlic_ros.bench.trial import Trial
+from serlic_ros.bench.workload import Workload
 from serlic_ros.cloud import Cloud
 from serlic_ros.compare import broken_promises
 
@@ -29,8 +29,8 @@ class Ours:
         self._decode_stream = partial(codec.decode_stream, model=model, device=device)
         codec.warmup(model, device)
 
-    def trial(self, cloud: Cloud) -> Trial:
-        return Trial(
+    def workload(self, cloud: Cloud) -> Workload:
+        return Workload(
             source=cloud,
             encode=self._encoder.stages,
             decode=self._decoder.stages,

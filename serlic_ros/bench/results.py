@@ -29,7 +29,7 @@ class CodecResult:
     bits_by_field: dict[str, float]
     encode: Timing
     decode: Timing
-    peak_mb: float | None  # for the round trip of the largest frame
+    peak_mb: float | None  # for the round trip of the largest cloud
     loses: list[str]
 
 

@@ -1,4 +1,4 @@
-"""Time one codec's trials, frame by frame, and add them up."""
+"""Time one codec's workloads, cloud by cloud, and add them up."""
 
 import time
 from collections import Counter
@@ -8,10 +8,10 @@ import numpy as np
 
 from serlic_ros.bench.memory import peak_megabytes
 from serlic_ros.bench.results import CodecResult, Timing
-from serlic_ros.bench.trial import Stages, Trial
+from serlic_ros.bench.workload import Stages, Workload
 
 
-class Tally:
+class CodecTally:
     def __init__(self, repeat: int) -> None:
         self._repeat = repeat
         self._sizes: Counter[str] = Counter()
@@ -20,19 +20,19 @@ class Tally:
         self._decode: list[np.ndarray] = []
         self._peak: float | None = None
 
-    def add(self, trial: Trial) -> None:
+    def add(self, workload: Workload) -> None:
         """Check one round trip, which also warms the caches, and then time `repeat` more."""
-        encoded, decoded = _round_trip(trial)
-        self._sizes.update(trial.sizes(encoded))
-        self._losses += [loss for loss in trial.losses(decoded) if loss not in self._losses]
+        encoded, decoded = _round_trip(workload)
+        self._sizes.update(workload.sizes(encoded))
+        self._losses += [loss for loss in workload.losses(decoded) if loss not in self._losses]
         for times, stages, source in (
-            (self._encode, trial.encode, trial.source),
-            (self._decode, trial.decode, encoded),
+            (self._encode, workload.encode, workload.source),
+            (self._decode, workload.decode, encoded),
         ):
             times.append(np.median([_run(stages, source)[1] for _ in range(self._repeat)], axis=0))
 
-    def measure_memory(self, trial: Trial) -> None:
-        self._peak = peak_megabytes(lambda: _round_trip(trial))
+    def measure_memory(self, workload: Workload) -> None:
+        self._peak = peak_megabytes(lambda: _round_trip(workload))
 
     def result(self, codec: str, is_peer: bool, points: int, raw_bytes: int) -> CodecResult:
         return CodecResult(
@@ -48,9 +48,9 @@ class Tally:
         )
 
 
-def _round_trip(trial: Trial) -> tuple[Any, Any]:
-    encoded, _ = _run(trial.encode, trial.source)
-    return encoded, _run(trial.decode, encoded)[0]
+def _round_trip(workload: Workload) -> tuple[Any, Any]:
+    encoded, _ = _run(workload.encode, workload.source)
+    return encoded, _run(workload.decode, encoded)[0]
 
 
 def _run(stages: Stages, value: Any) -> tuple[Any, list[float]]:

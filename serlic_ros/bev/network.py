@@ -40,7 +40,7 @@ class Design:
         return self.layout.level(self.obstacle_z)
 
 
-class Output(NamedTuple):
+class Reconstruction(NamedTuple):
     """Only `spatial` has the last two: the logit of an obstacle, and its height if it is one."""
 
     image: Tensor
@@ -85,7 +85,7 @@ class Architecture(ABC):
             image[..., Z_MAX] = self.library.where(logit > 0, level + rise, ground)
         return self.library.moveaxis(image.clip(0, 1), 3, 1)
 
-    def outputs(self, latents: Tensor) -> Output:
+    def outputs(self, latents: Tensor) -> Reconstruction:
         if self.design.preset == "spatial":
             return self._decode_spatial(latents)
         return self._decode_pooled(latents)
@@ -96,12 +96,12 @@ class Architecture(ABC):
             x = self.relu(self.library.amax(x.reshape(*x.shape[:3], 4, filters), 3))
         return x
 
-    def _decode_pooled(self, latents: Tensor) -> Output:
+    def _decode_pooled(self, latents: Tensor) -> Reconstruction:
         widths = (len(CHANNELS), *_FILTERS[self.design.preset])
         x = self._spread(latents, 2 ** (len(widths) - 1), widths[-1])
         for depth, filters in reversed(list(enumerate(widths[:-1]))):
             x = self._unfold(self._conv(f"up{depth}", self.relu(x), 4 * filters), 2)
-        return Output(x)
+        return Reconstruction(x)
 
     def _encode_spatial(self, x: Tensor) -> Tensor:
         # Steps at "has points" and "is an obstacle": small differences that mean the most.
@@ -112,12 +112,12 @@ class Architecture(ABC):
         x = self._residual("coarse_in", self._conv("down", x, _COARSE, stride=2))
         return self._dense("neck_in", x, _NECK)
 
-    def _decode_spatial(self, latents: Tensor) -> Output:
+    def _decode_spatial(self, latents: Tensor) -> Reconstruction:
         x = self._dense("neck_out", self._spread(latents, 2 * _PATCH, _NECK), _COARSE)
         x = self._residual("coarse_out2", self._residual("coarse_out", x))
         x = self._residual("fine_out", self._unfold(self._dense("up", x, 4 * _FINE), 2))
         x = self._unfold(self._dense("cells", x, _PATCH**2 * (len(CHANNELS) + 2)), _PATCH)
-        return Output(x[..., :-2] / 4, x[..., -2] * 2, x[..., -1] / 4)
+        return Reconstruction(x[..., :-2] / 4, x[..., -2] * 2, x[..., -1] / 4)
 
     def _spread(self, latents: Tensor, shrink: int, filters: int) -> Tensor:
         shape = (self.design.layout.size // shrink,) * 2 + (filters,)

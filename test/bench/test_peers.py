@@ -5,15 +5,15 @@ import pytest
 
 from serlic_ros import Cloud, read
 from serlic_ros.bench.peers import PEERS
-from serlic_ros.bench.tally import Tally
-from serlic_ros.bench.trial import UnsuitedError
+from serlic_ros.bench.tally import CodecTally
+from serlic_ros.bench.workload import UnsuitedError
 from serlic_ros.simulate import scan
 
 SMALL = {"lines": 16, "columns": 128}
 
 
 def measure(peer, clouds, precision=0.001):
-    tally = Tally(repeat=1)
+    tally = CodecTally(repeat=1)
     for cloud in clouds:
         tally.add(PEERS[peer](cloud, precision))
     return tally.result(peer, True, sum(len(cloud.points) for cloud in clouds), 1)
@@ -46,8 +46,10 @@ def test_awkward_fields_survive_and_padding_is_reported(peer):
 @pytest.mark.parametrize("peer", PEERS)
 def test_the_check_notices_a_wrong_cloud(peer):
     points = scan(**SMALL).points
-    trial, other = (PEERS[peer](Cloud.from_points(p), 0.001) for p in (points, points[::-1].copy()))
-    assert trial.losses(other.decode[0](other.encode[0](other.source)))
+    workload, other = (
+        PEERS[peer](Cloud.from_points(p), 0.001) for p in (points, points[::-1].copy())
+    )
+    assert workload.losses(other.decode[0](other.encode[0](other.source)))
 
 
 def test_exact_mode():

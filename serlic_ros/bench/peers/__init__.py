@@ -2,16 +2,16 @@
 
 from collections.abc import Callable
 
-from serlic_ros.bench.peers.draco import draco_trial
-from serlic_ros.bench.peers.laz import laz_trial
-from serlic_ros.bench.peers.pco import pcodec_trial
-from serlic_ros.bench.peers.zstd import zstd_trial
-from serlic_ros.bench.trial import Trial
+from serlic_ros.bench.peers.draco import draco_workload
+from serlic_ros.bench.peers.laz import laz_workload
+from serlic_ros.bench.peers.pco import pcodec_workload
+from serlic_ros.bench.peers.zstd import zstd_workload
+from serlic_ros.bench.workload import Workload
 
 LAZ = "LAZ"
-PEERS: dict[str, Callable[..., Trial]] = {
-    "zstd": zstd_trial,
-    "pcodec": pcodec_trial,
-    LAZ: laz_trial,
-    "Draco": draco_trial,
+PEERS: dict[str, Callable[..., Workload]] = {
+    "zstd": zstd_workload,
+    "pcodec": pcodec_workload,
+    LAZ: laz_workload,
+    "Draco": draco_workload,
 }

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from serlic_ros.bench.trial import UnsuitedError
+from serlic_ros.bench.workload import UnsuitedError
 from serlic_ros.cloud import Cloud
 from serlic_ros.compare import broken_promises
 

@@ -7,14 +7,14 @@ import DracoPy
 import numpy as np
 
 from serlic_ros.bench.peers.columns import AXES, as_uint16, losses, split_returns
-from serlic_ros.bench.trial import Trial, UnsuitedError, total_size
+from serlic_ros.bench.workload import UnsuitedError, Workload, total_size
 from serlic_ros.cloud import Cloud
 
 LEVEL = 7
 FLOAT32_BITS = 23  # Draco rounds in float32
 
 
-def draco_trial(cloud: Cloud, precision: float) -> Trial:
+def draco_workload(cloud: Cloud, precision: float) -> Workload:
     kept, grid, columns = split_returns(cloud, precision)
     # Given whole numbers and a step of one, Draco's own quantiser adds no error to the grid's.
     origin = grid.min(axis=0).astype(np.int64)
@@ -44,4 +44,6 @@ def draco_trial(cloud: Cloud, precision: float) -> Trial:
         preserve_order=True,
         generic_attributes=attributes or None,
     )
-    return Trial((grid - origin).astype(np.float32), [encode], [DracoPy.decode], total_size, check)
+    return Workload(
+        (grid - origin).astype(np.float32), [encode], [DracoPy.decode], total_size, check
+    )

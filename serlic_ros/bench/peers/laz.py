@@ -6,7 +6,7 @@ import laspy
 import numpy as np
 
 from serlic_ros.bench.peers.columns import AXES, Columns, as_uint16, losses, split_returns
-from serlic_ros.bench.trial import Trial, total_size
+from serlic_ros.bench.workload import Workload, total_size
 from serlic_ros.cloud import Cloud
 
 BACKEND = laspy.LazBackend.Lazrs  # not LazrsParallel
@@ -17,7 +17,7 @@ NUMBER_SLOTS = {
 TIME_FIELDS = ("time", "timestamp", "t", "time_stamp")
 
 
-def laz_trial(cloud: Cloud, precision: float) -> Trial:
+def laz_workload(cloud: Cloud, precision: float) -> Workload:
     kept, grid, columns = split_returns(cloud, precision)
     slots, homes = _assign_slots(columns)
     header = laspy.LasHeader(point_format=1 if "gps_time" in slots else 0, version="1.2")
@@ -38,7 +38,7 @@ def laz_trial(cloud: Cloud, precision: float) -> Trial:
             restored[name] = values / scale if scale else bits.view(dtype)
         return losses(cloud, restored, precision, kept)
 
-    return Trial(
+    return Workload(
         source=las,
         encode=[_encode],
         decode=[lambda data: laspy.read(BytesIO(data), laz_backend=BACKEND)],

@@ -4,14 +4,14 @@ import numpy as np
 from pcodec import ChunkConfig, standalone
 
 from serlic_ros.bench.peers.columns import AXES, Columns, as_uint16, has_xyz, losses, on_grid, split
-from serlic_ros.bench.trial import Trial
+from serlic_ros.bench.workload import Workload
 from serlic_ros.cloud import Cloud
 
 CONFIG = ChunkConfig(enable_8_bit=True)
 MISSING = "missing returns"
 
 
-def pcodec_trial(cloud: Cloud, precision: float) -> Trial:
+def pcodec_workload(cloud: Cloud, precision: float) -> Workload:
     source = {k: v.view(np.uint8) if v.dtype == bool else v for k, v in split(cloud).items()}
     # pcodec takes a bit a point less for KITTI's reflectance as hundredths than as floats.
     scales = {}
@@ -35,7 +35,7 @@ def pcodec_trial(cloud: Cloud, precision: float) -> Trial:
                 columns[axis][present] = decoded.get(axis, 0) * precision
         return losses(cloud, columns, precision)
 
-    return Trial(
+    return Workload(
         source=source,
         encode=[_encode],
         decode=[lambda parts: {k: standalone.simple_decompress(v) for k, v in parts.items()}],

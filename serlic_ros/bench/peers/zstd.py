@@ -2,14 +2,14 @@
 
 import zstandard
 
-from serlic_ros.bench.trial import Trial, total_size
+from serlic_ros.bench.workload import Workload, total_size
 from serlic_ros.cloud import Cloud
 
 LEVEL = 7
 
 
-def zstd_trial(cloud: Cloud, precision: float) -> Trial:
-    return Trial(
+def zstd_workload(cloud: Cloud, precision: float) -> Workload:
+    return Workload(
         source=cloud.data,
         encode=[zstandard.ZstdCompressor(level=LEVEL).compress],
         decode=[zstandard.ZstdDecompressor().decompress],

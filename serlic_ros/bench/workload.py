@@ -8,23 +8,23 @@ Stages = Sequence[Callable[[Any], Any]]
 
 
 @dataclass(frozen=True)
-class Trial:
-    """One codec on one frame. Only `encode` and `decode` are timed.
+class Workload:
+    """One codec on one cloud. Only `encode` and `decode` are timed.
 
-    `source` is the frame in the codec's own input type, so that no peer pays for our conversions.
+    `source` is the cloud in the codec's own input type, so that no peer pays for our conversions.
     """
 
     source: Any
     encode: Stages
     decode: Stages
     sizes: Callable[[Any], dict[str, int]]  # bytes by field, from the encoded frame
-    losses: Callable[[Any], list[str]]  # what the decoded frame lacks or gets wrong
+    losses: Callable[[Any], list[str]]  # what the decoded cloud lacks or gets wrong
 
 
 class UnsuitedError(Exception):
-    """A peer cannot code this frame at this precision."""
+    """A peer cannot code this cloud at this precision."""
 
 
 def total_size(encoded: bytes) -> dict[str, int]:
-    """`Trial.sizes` for a codec that does not tell its fields apart."""
+    """`Workload.sizes` for a codec that does not tell its fields apart."""
     return {"all": len(encoded)}

@@ -12,6 +12,7 @@ from serlic_ros.cli.bench import bench
 from serlic_ros.cli.bev import bev
 from serlic_ros.cli.common import Status, examples, note, print_json
 from serlic_ros.cli.convert import compress, decompress
+from serlic_ros.cli.doctor import doctor
 from serlic_ros.cli.info import info
 from serlic_ros.cli.train import train
 from serlic_ros.cli.verify import verify
@@ -48,6 +49,7 @@ for command, lines in _EXAMPLES.items():
 app.command()(bench)
 app.command()(train)
 app.command()(warmup)
+app.command()(doctor)
 app.add_typer(bev)
 
 

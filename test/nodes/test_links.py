@@ -89,7 +89,7 @@ def test_with_small_socket_buffers_the_encoder_hears_what_a_plain_subscriber_doe
     recorder = robot.actor("listener", "points/serlic")
     # Asking for this much is what a system with that limit makes of asking for more.
     robot.run(
-        altered_encoder("import serlic_ros.nodes.common.dds as dds; dds._SOCKET_BYTES = 212992")
+        altered_encoder("import serlic_ros.nodes.common.buffers as b; b.SOCKET_BYTES = 212992")
     )
     hears_more(recorder, 3)
     start = time.time()

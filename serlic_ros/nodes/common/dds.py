@@ -1,23 +1,19 @@
 """Settings that let Fast DDS carry clouds. docs/robot.md has what each one buys."""
 
 import os
-import shutil
-import socket
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from xml.etree import ElementTree
 
+from serlic_ros.nodes.common import buffers
 from serlic_ros.nodes.common.config import config_file
 
 PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
 _IMPLICIT_PROFILES = ("DEFAULT_FASTDDS_PROFILES.xml", "DEFAULT_FASTRTPS_PROFILES.xml")
 _TRANSPORTS = "FASTDDS_BUILTIN_TRANSPORTS"
-_SHARED_MEMORY = Path("/dev/shm")
-_SOCKET_BYTES = 32 << 20
 _LEAST_FOR_UDP = 2 << 20  # as Linux reports a buffer: twice what was asked for
-_SO_SNDBUFFORCE, _SO_RCVBUFFORCE = 32, 33  # Linux's, which the socket module lacks
 
 # A sender's shared-memory segment holds 512 KB, and is not ours to enlarge. Where the system lets a
 # socket's buffer hold much more than that, we give senders only a UDP address.
@@ -56,10 +52,10 @@ def tuned(reads_driver: bool = False, feeds_link: bool = False) -> Iterator[None
     profiles = _parse(shipped)
     # Where the user has chosen the shipped profile, the driver has its large segment too.
     if not given:
-        if transports not in ("", "DEFAULT") or not _has_room_for_segment(profiles):
+        if transports not in ("", "DEFAULT") or not _has_room_for_segment():
             profiles.remove(next(profiles.iter("transport_descriptors")))
             next(profiles.iter("rtps")).clear()
-        if reads_driver and not transports and _granted_buffer() >= _LEAST_FOR_UDP:
+        if reads_driver and not transports and buffers.granted_buffer() >= _LEAST_FOR_UDP:
             next(profiles.iter("rtps")).append(ElementTree.fromstring(_RECEIVE_BY_UDP))
     if feeds_link:
         heartbeat = "heartbeatPeriod" if _is_fast_dds_2() else "heartbeat_period"
@@ -72,7 +68,7 @@ def tuned(reads_driver: bool = False, feeds_link: bool = False) -> Iterator[None
             settings[_TRANSPORTS] = "DEFAULT?non_blocking=true"
         with _environment(settings):
             yield
-    _enlarge_sockets()
+    buffers.enlarge_sockets()
 
 
 @contextmanager
@@ -95,37 +91,10 @@ def _parse(path: Path) -> ElementTree.Element:
     return profiles
 
 
-def _has_room_for_segment(profiles: ElementTree.Element) -> bool:
+def _has_room_for_segment() -> bool:
     """With as much to spare, or we would take a container's last shared memory from others."""
-    size = int(profiles.findtext(".//segment_size", ""))
-    return _SHARED_MEMORY.is_dir() and shutil.disk_usage(_SHARED_MEMORY).free >= 1.5 * size
+    return buffers.free_shared_memory() >= 1.5 * buffers.SEGMENT_BYTES
 
 
 def _is_fast_dds_2() -> bool:
     return os.environ.get("ROS_DISTRO") in ("humble", "iron", "jazzy")
-
-
-def _granted_buffer() -> int:
-    with socket.socket(type=socket.SOCK_DGRAM) as probe:
-        _enlarge(probe)
-        return probe.getsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF)
-
-
-def _enlarge_sockets() -> None:
-    """No profile reaches the sockets that ROS adds for discovery on localhost, but this does."""
-    for link in Path("/proc/self/fd").glob("*"):
-        with suppress(OSError):  # most are no sockets
-            borrowed = socket.socket(fileno=int(link.name))
-            try:
-                if borrowed.type == socket.SOCK_DGRAM:
-                    _enlarge(borrowed)
-            finally:
-                borrowed.detach()
-
-
-def _enlarge(udp: socket.socket) -> None:
-    for plain, forced in ((socket.SO_RCVBUF, _SO_RCVBUFFORCE), (socket.SO_SNDBUF, _SO_SNDBUFFORCE)):
-        if udp.getsockopt(socket.SOL_SOCKET, plain) < _SOCKET_BYTES:
-            udp.setsockopt(socket.SOL_SOCKET, plain, _SOCKET_BYTES)  # stops at the system's limit
-            with suppress(PermissionError):  # needs CAP_NET_ADMIN
-                udp.setsockopt(socket.SOL_SOCKET, forced, _SOCKET_BYTES)

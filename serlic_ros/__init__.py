@@ -4,6 +4,7 @@ from importlib import import_module
 from pkgutil import extend_path
 from typing import TYPE_CHECKING, Any
 
+from serlic_ros import colcon_venv
 from serlic_ros.errors import SerlicError
 
 if TYPE_CHECKING:
@@ -15,6 +16,7 @@ __all__ = ["Cloud", "SerlicError", "decode", "decode_stream", "encode", "encode_
 
 # colcon generates `serlic_ros.msg` in another folder of this name.
 __path__ = extend_path(__path__, __name__)
+colcon_venv.add_packages()
 
 # Imported on first use: Numba alone takes longer to load than `serlic --help` may.
 _HOMES = {

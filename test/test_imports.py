@@ -12,11 +12,11 @@ from serlic_ros import jit
 PACKAGE = Path(serlic_ros.__file__).parent
 # From the top down. A part imports only from its own layer and those below.
 LAYERS = [
-    {"cli", "nodes", "msg"},
+    {"cli", "doctor", "nodes", "msg"},
     {"bench", "bev", "convert", "io", "training", "view"},
     {"codec", "preview"},
     {"model"},
-    {"cloud", "compare", "errors", "intrinsics", "jit", "odometry", "simulate"},
+    {"cloud", "colcon_venv", "compare", "errors", "intrinsics", "jit", "odometry", "simulate"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
 TREES = {

@@ -39,4 +39,4 @@ def enter() -> None:
     if venv := _wanted_venv():
         python = venv / "bin/python"
         if python.exists() and python != Path(sys.executable):
-            os.execv(python, [python, *sys.orig_argv[1:]])
+            os.execv(python, [str(python), *sys.orig_argv[1:]])

@@ -1,5 +1,6 @@
 """Check a decoded cloud against its original. Shares no code with the codec, on purpose."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ from serlic_ros.cloud import Cloud, PointField, as_cloud
 LAYOUT = (
     "header", "height", "width", "fields", "is_bigendian", "point_step", "row_step", "is_dense",
 )  # fmt: skip
+_AXES = ("x", "y", "z")
+_BLOCK = 1 << 15  # values at a time, so that the work stays in the cache
 
 
 def broken_promises(original: Any, restored: Any, precision: float) -> list[str]:
@@ -17,6 +20,20 @@ def broken_promises(original: Any, restored: Any, precision: float) -> list[str]
     Finite x, y and z may move by `precision / 2` plus one ulp, unless `precision` is 0 or another
     field overlaps them. The header, the layout and every other byte must be the same.
     """
+    return compare(original, restored, precision)[0]
+
+
+def largest_errors(original: Any, restored: Any) -> dict[str, float]:
+    """Each field's largest absolute error: infinite where a NaN or an infinity changed.
+
+    Empty if the layouts differ, which `broken_promises` reports.
+    """
+    before = as_cloud(original)
+    return compare(before, replace(as_cloud(restored), header=before.header), 0)[1]
+
+
+def compare(original: Any, restored: Any, precision: float) -> tuple[list[str], dict[str, float]]:
+    """Both of the above, in one pass."""
     before, after = as_cloud(original), as_cloud(restored)
     broken = [
         f"{name} was {getattr(before, name)}, but came back as {getattr(after, name)}"
@@ -26,62 +43,78 @@ def broken_promises(original: Any, restored: Any, precision: float) -> list[str]
     if len(before.data) != len(after.data):
         broken.append(f"data had {len(before.data)} bytes, but came back with {len(after.data)}")
     if broken:
-        return broken
+        return broken, {}
+    errors = dict.fromkeys((field.name for field in before.fields), 0.0)
+    if before.data == after.data:
+        return broken, errors
 
     changed = np.frombuffer(before.data, np.uint8) != np.frombuffer(after.data, np.uint8)
-    if before.height * before.width:
-        for field in before.sized_fields:
-            broken += _check_field(field, before, after, changed, precision)
-        for field in before.sized_fields:
+    fields = before.sized_fields if before.height * before.width else []
+    # Mostly the axes account for every changed byte, and the other fields need no look.
+    movable = [f for f in fields if precision and f.name in _AXES and not _is_overlapped(f, before)]
+    for group in (movable, [field for field in fields if field not in movable]):
+        for field in group:
+            fault, error = _check_field(field, before, after, precision * (group is movable))
+            broken += fault
+            errors[field.name] = max(errors[field.name], error)
+        for field in group:
             _elements(changed, field, before, f"u{field.dtype().itemsize}")[...] = 0
-    if changed.any():
-        broken.append(f"{np.count_nonzero(changed)} bytes of padding changed")
-    return broken
+        if not changed.any():
+            return broken, errors
+    return [*broken, f"{np.count_nonzero(changed)} bytes of padding changed"], errors
 
 
-def largest_errors(original: Any, restored: Any) -> dict[str, float]:
-    """Each field's largest absolute error: infinite where a NaN or an infinity changed.
+def moved_too_far(
+    old: np.ndarray, new: np.ndarray, precision: float, slack: np.ndarray | float = 0.0
+) -> tuple[float, int]:
+    """The largest move, and how many pass `precision / 2` plus one ulp and `slack`.
 
-    Empty if the layouts differ, which `broken_promises` reports.
+    Takes flat arrays of one type. A NaN or an infinity that changed has moved infinitely far.
     """
-    before, after = as_cloud(original), as_cloud(restored)
-    if any(getattr(before, name) != getattr(after, name) for name in LAYOUT[1:]):
-        return {}
-    errors = dict.fromkeys((field.name for field in before.fields), 0.0)
-    for field in before.sized_fields if before.height * before.width else ():
-        dtype = field.dtype(before.is_bigendian)
-        old, new = (_elements(cloud.data, field, cloud, dtype) for cloud in (before, after))
-        differs = old.view(f"u{dtype.itemsize}") != new.view(f"u{dtype.itemsize}")
-        with np.errstate(all="ignore"):
-            error = np.abs(new[differs].astype(np.longdouble) - old[differs]).max(initial=0)
-        errors[field.name] = max(errors[field.name], np.inf if np.isnan(error) else float(error))
-    return errors
+    bits = f"u{old.dtype.itemsize}"
+    with np.errstate(all="ignore"):
+        # float64 holds the difference of two narrower numbers well enough to pick out the doubtful.
+        is_wide = old.dtype.itemsize == 8 and old.dtype.kind != "f"
+        error = np.abs(np.subtract(new, old, dtype=np.longdouble if is_wide else np.float64))
+        doubtful = np.flatnonzero(~(error < precision / 2))
+        changed = doubtful[old[doubtful].view(bits) != new[doubtful].view(bits)]
+        error[doubtful], old = 0, old[changed]
+        exact = np.abs(new[changed].astype(np.longdouble) - old)
+        exact[np.isnan(exact)] = np.inf
+        ulp: Any = 0
+        if old.dtype.kind == "f":
+            # The gap below the value stands in at the largest float, whose gap above is infinite.
+            ulp = np.spacing(np.minimum(np.abs(old), _below_max(old.dtype)))
+        limit = np.longdouble(precision) / 2 + ulp + np.broadcast_to(slack, error.shape)[changed]
+        too_far = np.count_nonzero(~(exact <= limit))
+        return float(max(error.max(initial=0), exact.max(initial=0))), int(too_far)
 
 
 def _check_field(
-    field: PointField, before: Cloud, after: Cloud, changed: np.ndarray, precision: float
-) -> list[str]:
-    differs = _elements(changed, field, before, f"u{field.dtype().itemsize}") != 0
+    field: PointField, before: Cloud, after: Cloud, precision: float
+) -> tuple[list[str], float]:
+    """What is wrong with it, and its largest error."""
+    dtype, bits = field.dtype(before.is_bigendian), f"u{field.dtype().itemsize}"
+    old, new = (_elements(cloud.data, field, cloud, dtype).ravel() for cloud in (before, after))
+    differs = old.view(bits) != new.view(bits)
     if not differs.any():
-        return []
-    if not precision or field.name not in ("x", "y", "z") or _is_overlapped(field, before):
-        return [f"field {field.name!r} changed in {np.count_nonzero(differs)} values"]
-
-    dtype = field.dtype(before.is_bigendian)
-    old, new = (_elements(cloud.data, field, cloud, dtype)[differs] for cloud in (before, after))
-    if not np.isfinite(old).all():
-        return [f"field {field.name!r} changed in {np.sum(~np.isfinite(old))} non-finite values"]
-    with np.errstate(all="ignore"):
-        error = np.abs(new.astype(np.longdouble) - old)
-        # The gap below the value stands in at the largest float, whose gap above is infinite.
-        ulp = np.spacing(np.minimum(np.abs(old), _below_max(dtype))) if dtype.kind == "f" else 0
-        too_far = ~(error <= np.longdouble(precision) / 2 + np.asarray(ulp, np.longdouble))
-    if too_far.any():
-        return [
-            f"field {field.name!r} moved by up to {float(error.max()):.6g} in "
-            f"{np.count_nonzero(too_far)} values; the limit is {precision / 2:g} plus one ulp"
-        ]
-    return []
+        return [], 0.0
+    if dtype.kind == "b":
+        old, new = old.view(bits), new.view(bits)
+    if not precision:
+        largest, _ = moved_too_far(old[differs], new[differs], np.inf)
+        return [f"field {field.name!r} changed in {np.count_nonzero(differs)} values"], largest
+    blocks = (slice(start, start + _BLOCK) for start in range(0, len(old), _BLOCK))
+    moves = [moved_too_far(old[block], new[block], precision) for block in blocks]
+    largest, too_far = max(move for move, _ in moves), sum(count for _, count in moves)
+    if not too_far:
+        return [], largest
+    if lost := np.count_nonzero(differs & ~np.isfinite(old)):
+        return [f"field {field.name!r} changed in {lost} non-finite values"], largest
+    return [
+        f"field {field.name!r} moved by up to {largest:.6g} in {too_far} values; "
+        f"the limit is {precision / 2:g} plus one ulp"
+    ], largest
 
 
 def _below_max(dtype: np.dtype[Any]) -> Any:

@@ -25,6 +25,7 @@ _EXAMPLES: dict[Callable[..., None], list[str]] = {
         "serlic compress drive.mcap small.mcap",
         "serlic compress my_bag my_small_bag --topic /points --precision 0.002",
         "serlic compress 000001.bin 000001.serlic",
+        "serlic compress scans small --columns x,y,z,intensity,time",
         "serlic compress archive/ small/ --scheduler tcp://head:8786",
     ],
     decompress: [
@@ -57,12 +58,14 @@ def main() -> None:
     # Unwinding removes an unfinished output, as it does after Ctrl-C.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     warnings.showwarning = lambda message, *_args, **_kwargs: note("warning", str(message))
+    # In a venv, Ubuntu's mpl_toolkits hides that of our newer matplotlib. No picture here uses it.
+    warnings.filterwarnings("ignore", "Unable to import Axes3D")
     logging.disable(logging.ERROR)  # Dask logs tracebacks of failures that get one line below
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="serlic")
-    except (SerlicError, OSError) as error:
-        cause = str(error)
+    except (SerlicError, OSError, MemoryError) as error:
+        cause = "there is not enough memory" if isinstance(error, MemoryError) else str(error)
         if isinstance(error, OSError) and error.strerror:
             cause = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
         note("error", cause)

@@ -20,13 +20,17 @@ class Status(IntEnum):
 
 Source = Annotated[Path, Argument(metavar="IN", help="A bag, a scan file or a folder of them.")]
 Precision = Annotated[
-    float, Option(help="The grid for x, y and z, in the cloud's units; 0 keeps every byte.")
+    float | None,
+    Option(
+        help="The grid for x, y and z, in the cloud's units; 0 keeps every byte.",
+        show_default="0.001, or 0 where rounding could harm",
+    ),
 ]
 Model = Annotated[str, Option(help="A shipped model, the path of your own, or none.")]
 ExtraModel = Annotated[
     str | None, Option("--model", help="The path of your own model, if the input lacks it.")
 ]
-Device = Annotated[str, Option(help="Where the network runs: auto, cpu or cuda.")]
+Device = Annotated[str, Option(help="Where the model runs: auto, cpu or cuda.")]
 Threads = Annotated[
     int | None, Option(min=1, help="Frames to code at once.", show_default="cores + 1")
 ]
@@ -43,8 +47,13 @@ def print_json(document: dict[str, Any]) -> None:
     print(json.dumps(json.loads(json.dumps(document), parse_constant=str), indent=2))
 
 
+def printable(text: str) -> str:
+    """Names come from the user's files, and must not steer the terminal."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
 def note(kind: str, text: str) -> None:
-    print(f"{kind}: {text}", file=sys.stderr)
+    print(f"{kind}: {printable(text)}", file=sys.stderr)
 
 
 def print_table(headings: list[str], rows: list[list[str]], text_columns: int = 1) -> None:
@@ -58,9 +67,13 @@ def print_table(headings: list[str], rows: list[list[str]], text_columns: int = 
         is_text = position < text_columns
         table.add_column(heading, justify="left" if is_text else "right", overflow="fold")
     for row in rows:
-        table.add_row(*row)
+        table.add_row(*map(printable, row))
     width = None if sys.stdout.isatty() else 1000  # a pipe gets whole lines
     Console(markup=False, highlight=False, emoji=False, width=width).print(table)
+
+
+def precision_text(precision: float) -> str:
+    return f"{precision:g}" if precision else "0 (exact)"
 
 
 def size_text(size: float) -> str:

@@ -1,6 +1,6 @@
 """`serlic compress` and `serlic decompress`."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -18,7 +18,9 @@ from serlic_ros.cli.common import (
     Status,
     Threads,
     note,
+    precision_text,
     print_json,
+    printable,
     progress_bar,
     size_text,
 )
@@ -39,7 +41,13 @@ def compress(
     source: Source,
     target: Target,
     topics: Topics = None,
-    precision: Precision = 0.001,
+    precision: Precision = None,
+    columns: Annotated[
+        str | None,
+        Option(
+            metavar="NAMES", help="The float32 columns of .bin scans, such as x,y,z,intensity,time."
+        ),
+    ] = None,
     model: Model = "general",
     verify: Annotated[bool, Option(help="Decode and check each frame.")] = True,
     force: Force = False,
@@ -56,8 +64,9 @@ def compress(
         from serlic_ros import convert
 
         report = convert.compress(
-            source, target, precision=precision, model=model, topics=topics or (), verify=verify,
-            force=force, device=device, threads=threads, scheduler=scheduler, progress=progress,
+            source, target, precision=precision, columns=columns, model=model, topics=topics or (),
+            verify=verify, force=force, device=device, threads=threads, scheduler=scheduler,
+            progress=progress,
         )  # fmt: skip
     _finish(report, "Compressed and checked" if verify else "Compressed", target, as_json)
 
@@ -85,12 +94,17 @@ def decompress(
 
 
 def _finish(report: "Report", verb: str, target: Path, as_json: bool) -> None:
+    inputs_by_warning = defaultdict[str, list[str]](list)  # a data set has thousands of label files
     for result in report.results:
         for warning in result.warnings:
-            note("warning", f"{result.input}: {warning}")
+            inputs_by_warning[warning].append(result.input)
+    for warning, (first, *others) in inputs_by_warning.items():
+        more = f" and {len(others):,} more" if others else ""
+        note("warning", f"{first}{more}: {warning}")
+    for result in report.results:
         for cause in result.damage:
             note("damage", cause)
-        if result.damage and result.status == "converted":
+        if result.damage and result.status == "converted" and result.messages:
             note("damage", f"{result.output} has the {result.messages:,} readable messages")
         if result.error:
             is_named = result.input in result.error
@@ -114,7 +128,10 @@ def _print_totals(report: "Report", verb: str, target: Path) -> None:
         among = f" among {messages:,} messages" if messages else ""
         ratio = f" ({before / after:.1f} times smaller)" if before > after > 0 else ""
         print(f"{verb} {frames:,} clouds{among} in {report.seconds:.1f} s")
-        print(f"{size_text(before)} -> {size_text(after)}{ratio}: {target}")
+        print(f"{size_text(before)} -> {size_text(after)}{ratio}: {printable(str(target))}")
+        precisions = sum((Counter(result.precisions) for result in done), Counter[float]())
+        for precision, count in sorted(precisions.items(), reverse=True):
+            print(f"{count:,} clouds at precision {precision_text(precision)}")
     counts = Counter(result.status for result in report.results)
     if len(report.results) > 1 or not done:
         print("Bags and files:", ", ".join(f"{n:,} {status}" for status, n in counts.items()))

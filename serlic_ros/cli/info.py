@@ -11,8 +11,10 @@ from serlic_ros.cli.common import (
     Source,
     Status,
     note,
+    precision_text,
     print_json,
     print_table,
+    printable,
     progress_bar,
     size_text,
 )
@@ -41,7 +43,7 @@ def info(
 
 
 def _print(summary: "Summary", source: Path) -> None:
-    print(f"{source}: {size_text(summary.bytes)}\n")
+    print(f"{printable(str(source))}: {size_text(summary.bytes)}\n")
     rows = [[t.name, t.type, f"{t.messages:,}", size_text(t.bytes)] for t in summary.topics]
     print_table(["Topic", "Type", "Messages", "Size"], rows, text_columns=2)
     with_clouds = [topic for topic in summary.topics if topic.frames or topic.malformed]
@@ -53,9 +55,9 @@ def _print(summary: "Summary", source: Path) -> None:
 
 def _print_clouds(topic: "TopicSummary") -> None:
     malformed = f", {topic.malformed:,} malformed" if topic.malformed else ""
-    print(f"\n{topic.name}: {topic.frames:,} frames, {topic.points:,} points{malformed}")
+    print(f"\n{printable(topic.name)}: {topic.frames:,} frames, {topic.points:,} points{malformed}")
     if topic.precisions:
-        print("precision:", ", ".join(f"{precision:g}" for precision in topic.precisions))
+        print("precision:", ", ".join(map(precision_text, topic.precisions)))
     for key, name in topic.models.items():
         print(f"model: {name} ({key})")
     if total := sum(topic.bits_by_field.values()):

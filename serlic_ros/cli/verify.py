@@ -13,8 +13,10 @@ from serlic_ros.cli.common import (
     Status,
     Threads,
     note,
+    precision_text,
     print_json,
     print_table,
+    printable,
     progress_bar,
 )
 
@@ -32,7 +34,7 @@ def verify(
 ) -> None:
     """Decode everything, and show each field's largest error and the message counts.
 
-    Exits with 4 if a promise is broken.
+    Exit code 0 means that ORIGINAL can be deleted; 4, that a promise is broken.
     """
     with progress_bar("Verifying") as progress:
         from serlic_ros import convert
@@ -58,16 +60,16 @@ def _print(verdict: "Verdict") -> None:
     )
     for name, check in topics:
         if check.frames:
-            print(f"\n{name}, at precision {check.precision:g}")
+            print(f"\n{printable(name)}, at precision {precision_text(check.precision or 0)}")
             errors = check.largest_error.items()
             print_table(["Field", "Largest error"], [[key, f"{e:.6g}"] for key, e in errors])
     print()
     for problem in verdict.problems:
-        print(f"broken: {problem}")
+        print(f"broken: {printable(problem)}")
     if verdict.broken:
         print(f"FAILED: {verdict.broken:,} broken promises. Keep the original.")
+    elif verdict.damage:
+        print("Every promise holds for the original's readable part. Keep the original.")
     else:
-        print(
-            "Every promise holds"
-            + (" for the original's readable part." if verdict.damage else ".")
-        )
+        has_frames = any(check.frames for check in verdict.topics.values())
+        print("Every promise holds." + ("" if has_frames else " No cloud is compressed."))

@@ -76,7 +76,6 @@ def _encoder(entry: "Entry", precision: float | None, model: str | None, device:
     """Unless told otherwise, a compressed frame is measured with its own settings."""
     from serlic_ros import codec
     from serlic_ros.codec.encoder import DEFAULT_MODEL
-    from serlic_ros.io.models import encoder_with
     from serlic_ros.model.store import find_model
 
     info = codec.describe(entry.content) if isinstance(entry.content, bytes) else None
@@ -86,6 +85,6 @@ def _encoder(entry: "Entry", precision: float | None, model: str | None, device:
         return codec.Encoder(precision, model or DEFAULT_MODEL, device)
     if not info.model_hash:
         return codec.Encoder(precision, "none", device)
-    return encoder_with(
-        entry.model or find_model(bytes.fromhex(info.model_hash)).data, precision, device
+    return codec.Encoder(
+        precision, entry.model or find_model(bytes.fromhex(info.model_hash)).data, device
     )

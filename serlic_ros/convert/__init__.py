@@ -1,10 +1,10 @@
 """Compress, restore, check and summarise whole bags, scan files and folders."""
 
+from serlic_ros.convert.checks.verdict import Verdict
+from serlic_ros.convert.checks.verification import verify
 from serlic_ros.convert.report import Report, Result
 from serlic_ros.convert.run import compress, decompress
 from serlic_ros.convert.summary import Summary, summarize
-from serlic_ros.convert.verdict import Verdict
-from serlic_ros.convert.verification import verify
 
 __all__ = [
     "Report", "Result", "Summary", "Verdict", "compress", "decompress", "summarize", "verify",

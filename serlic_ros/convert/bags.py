@@ -1,25 +1,40 @@
 """Convert one bag, file by file and record by record."""
 
-import shutil
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from mcap.records import Metadata
 
+from serlic_ros.convert.carriers import Carriers
 from serlic_ros.convert.directions import Direction
-from serlic_ros.convert.report import Meter, Result
-from serlic_ros.convert.workers import Job, Workers
+from serlic_ros.convert.jobs import Coded
+from serlic_ros.convert.report import ProgressMeter, Result
+from serlic_ros.convert.workers import FrameJob, Workers
 from serlic_ros.errors import ReadError
 from serlic_ros.io.bags.bag import Bag
 from serlic_ros.io.bags.description import FILE_NAME, RECORD_TEXT, Description, is_description
 from serlic_ros.io.bags.messages import holds
-from serlic_ros.io.bags.records import Damage, Message, Record, Topic, Write, weight
+from serlic_ros.io.bags.records import Damage, Message, Record, Topic, weight
 from serlic_ros.io.bags.storage import Storage, bag_suffix
+from serlic_ros.io.copies import copy_entry
+from serlic_ros.io.output import OutputError
+from serlic_ros.io.scans import packed, scan_suffix
+
+
+def check_output_name(bag: Bag, target: Path, verb: object) -> None:
+    suffix = None if bag.description else bag_suffix(bag.path)
+    is_scan = scan_suffix(target) or target.suffix.lower() == packed.SUFFIX
+    if is_scan or bag_suffix(target) != suffix:
+        form = f"end in {suffix}" if suffix else "name a folder"
+        wanted = (scan_suffix(target) or "").rpartition(".")[2]
+        advice = f"; for scan files, run `serlic export {bag.path} FOLDER --format {wanted}`"
+        raise OutputError(
+            f"{verb} keeps a bag's format, so the output {target} must {form}"
+            + advice * bool(wanted)
+        )
 
 
 class BagConversion:
@@ -32,7 +47,7 @@ class BagConversion:
         self._stayed, self._written = Counter[str](), Counter[str]()
         self._first_fault: dict[str, str] = {}
 
-    def write(self, draft: Path, meter: Meter) -> None:
+    def write(self, draft: Path, meter: ProgressMeter) -> None:
         bag, done, by_file = self._bag, 0, dict[str, int]()
         if bag.description:
             draft.mkdir()
@@ -42,7 +57,7 @@ class BagConversion:
                 continue
             before, size = self._written.total(), split.path.stat().st_size
             with split.writer(draft / split.path.name if bag.description else draft) as write:
-                for progress in self._convert(split, write):
+                for progress in self._convert(split, Carriers(self._direction.own_model, write)):
                     meter.show(done + progress * size)
             by_file[split.path.name], done = self._written.total() - before, done + size
         if not by_file:
@@ -54,15 +69,15 @@ class BagConversion:
         if bag.description:
             self._finish_folder(draft, by_file)
 
-    def _convert(self, split: Storage, write: Write) -> Iterator[float]:
+    def _convert(self, split: Storage, output: Carriers) -> Iterator[float]:
         """Yields how much of the file is done."""
-        started, descriptions = set[str](), []
+        descriptions, write, written = [], output.write, self._written
         for record, value in self._workers.map(split.records(), self._job, weight):
             if isinstance(record, Message):
-                message = self._converted(record, value, started)
-                self._written[message.topic.name] += 1
-                write(message)
-                if value is not None or not self._written[message.topic.name] % 1024:
+                message = record if value is None else self._converted(record, value)
+                written[message.topic.name] = count = written[message.topic.name] + 1
+                write(message, message is not record)
+                if value is not None or not count % 1024:
                     yield record.progress
             elif isinstance(record, Topic):
                 if self._is_chosen(record):
@@ -76,29 +91,26 @@ class BagConversion:
                 write(record)
         for record in descriptions:
             write(self._described(record))
+        output.close()
 
     def _is_chosen(self, topic: Topic) -> bool:
         return topic.name in self._route.names and holds(topic, self._direction.kind)
 
-    def _job(self, record: Record) -> Job | None:
+    def _job(self, record: Record) -> FrameJob | None:
         if isinstance(record, Message) and self._is_chosen(record.topic):
             return self._route.job(record)
         return None
 
-    def _converted(self, message: Message, value: Any, started: set[str]) -> Message:
+    def _converted(self, message: Message, value: Coded | Exception) -> Message:
         name = message.topic.name
         if isinstance(value, self._direction.bad_message):
             self._stayed[name] += 1
             self._first_fault.setdefault(name, f"at {message.log_time} ns: {value}")
-        elif isinstance(value, Exception):
+            return message
+        if isinstance(value, Exception):
             raise value
-        elif value is not None:
-            self._result.frames += 1
-            message = replace(message, topic=self._rename(message.topic), data=value)
-            if name not in started:
-                started.add(name)
-                return self._direction.first_of_topic(message)
-        return message
+        self._result.count(value.precision or 0.0)
+        return message._replace(topic=self._rename(message.topic), data=value.data)
 
     def _described(self, record: Metadata) -> Metadata:
         with suppress(ValueError):  # what is no description has no topics to rename
@@ -108,12 +120,12 @@ class BagConversion:
         return record
 
     def _finish_folder(self, draft: Path, by_file: dict[str, int]) -> None:
-        for file in self._bag.other_files():
-            copy = draft / file.relative_to(self._bag.path)
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy2(file, copy)
+        for file in self._bag.other_entries():
+            copy_entry(file, draft / file.relative_to(self._bag.path))
             if bag_suffix(file):
                 self._result.warnings.append(f"{file} is not in {FILE_NAME}, and is only copied")
+        for file in filter(Path.is_symlink, self._bag.files):
+            self._result.warnings.append(f"{file} is a link; the output has what it leads to")
         description = Description(str(self._bag.description))
         description.move_topics(self._moved, self._stayed)
         description.recount(self._written, by_file, Path(self._result.output).name)

@@ -1,126 +1,121 @@
-"""Work through a plan: convert what holds clouds, copy the rest, and skip what is finished."""
+"""Work through an input: convert what holds clouds, copy the rest, and skip what is finished."""
 
 import errno
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from serlic_ros.convert.bags import BagConversion
+from serlic_ros.convert.bags import BagConversion, check_output_name
 from serlic_ros.convert.directions import Direction
+from serlic_ros.convert.jobs import Coded
 from serlic_ros.convert.journal import Journal, State, state_of
-from serlic_ros.convert.plan import Plan
-from serlic_ros.convert.report import Meter, Progress, Result
-from serlic_ros.convert.workers import ClusterError, Job, Workers
+from serlic_ros.convert.pairs import Pair
+from serlic_ros.convert.report import Progress, ProgressMeter, Result
+from serlic_ros.convert.tree import OutputTree
+from serlic_ros.convert.workers import ClusterError, FrameJob, Workers
 from serlic_ros.errors import DeviceError, ReadError, SerlicError
 from serlic_ros.io.bags.bag import Bag
 from serlic_ros.io.bags.naming import NoCloudsError
-from serlic_ros.io.bags.storage import bag_suffix
-from serlic_ros.io.folders import files_of, size_of
-from serlic_ros.io.inputs import Input
+from serlic_ros.io.copies import copy_entry, copy_whole, keep_all_attributes
+from serlic_ros.io.folders import size_of
+from serlic_ros.io.inputs import Folder, ScanFile, SpecialFile
 from serlic_ros.io.output import OutputError, check_apart, check_free, remove_leftovers, staged
+from serlic_ros.io.scans import is_no_scan
+from serlic_ros.io.unfinished import unfinished
 
 
 @dataclass
 class _Task:
-    item: Input
-    target: Path
+    pair: Pair
     result: Result
     source_state: State = field(default_factory=list)  # from before it was read
+    superseded: Path | None = None  # an earlier run's output of this input, under another name
 
 
 class Batch:
-    def __init__(
-        self,
-        direction: Direction,
-        plan: Plan,
-        source: Path,
-        target: Path,
-        force: bool,
-        progress: Progress | None,
-    ) -> None:
-        self._direction, self._force, self._journal = direction, force, None
-        self._tasks = [
-            _Task(item, path, Result(str(item.path), str(path), bytes_in=size_of(item.path)))
-            for item, path in plan.pairs
-        ]
-        if plan.is_folder:
-            check_apart(source, target)
-            if target.exists() and not target.is_dir():
-                raise OutputError(f"{source} is a folder, but the output {target} is a file")
-            self._journal = Journal(target, direction.key())
-        self._check_for_clouds(source)
-        self._progress = progress
+    def __init__(self, direction: Direction, pairs: list[Pair], force: bool) -> None:
+        self._direction, self._force, self._top = direction, force, pairs[0]
+        self._tasks = {
+            pair.target: _Task(
+                pair, Result(str(pair.item.path), str(pair.target), bytes_in=pair.size)
+            )
+            for pair in pairs
+        }
+        self._tree = OutputTree(force)
+        self._journal: Journal | None = None  # a folder's
+        check_apart(self._top.item.path, self._top.target)
+        _check_for_clouds(direction, pairs)
 
-    def run(self, workers: Workers) -> list[Result]:
-        remove_leftovers([task.target for task in self._tasks])
-        tasks = [task for task in self._tasks if self._is_due(task)]
-        meter = Meter(sum(task.result.bytes_in for task in tasks), self._progress)
-        # Scan files are coded many at once. A bag has the workers to itself.
-        for task, value in workers.map(tasks, self._file_job, self._weight):
-            with self._failing_alone(task):
-                if isinstance(value, Exception):
-                    raise value
-                if isinstance(task.item, Bag):
-                    self._convert_bag(task, task.item, workers, meter)
-                elif value is None:
-                    self._copy(task)
-                else:
-                    task.result.frames = 1
-                    with self._draft(task) as draft:
-                        draft.write_bytes(value)
-            meter.advance(task.result.bytes_in)
-        return [task.result for task in self._tasks]
-
-    def _check_for_clouds(self, source: Path) -> None:
-        """A folder with nothing to convert would only be copied."""
-        errors = []
-        for task in self._tasks:
-            if isinstance(task.item, self._direction.file_kind):
-                return
-            if isinstance(task.item, Bag):
-                try:
-                    self._direction.route(task.item, Result("", ""))
-                    return
-                except ReadError as error:
-                    errors.append(error)
-        verb = self._direction.key()[0]
-        raise errors[0] if errors else NoCloudsError(f"{source}: holds no clouds to {verb}")
+    def run(self, workers: Workers, progress: Progress | None) -> list[Result]:
+        with closing(self._tree):
+            if isinstance(self._top.item, Folder):
+                self._tree.open(self._top)
+                self._journal = Journal(self._top.target, self._direction.key())
+            tasks = [task for task in self._tasks.values() if self._is_due(task)]
+            remove_leftovers(
+                [t for t in self._tasks if t.parent in self._tree or not self._journal]
+            )
+            meter = ProgressMeter(sum(task.pair.size for task in tasks), progress)
+            # Scan files are coded many at once. A bag has the workers to itself.
+            for task, value in workers.map(tasks, self._file_job, _weight):
+                with self._failing_alone(task):
+                    self._finish(task, value, workers, meter)
+                meter.advance(task.pair.size)
+        tasks = list(self._tasks.values())
+        return [t.result for t in tasks if t.result.error or not isinstance(t.pair.item, Folder)]
 
     def _is_due(self, task: _Task) -> bool:
-        source, target = task.item.path, task.target
+        pair, source, target = task.pair, task.pair.item.path, task.pair.target
         with self._failing_alone(task):
-            check_apart(source, target)
-            task.source_state = state_of(source)
-            if self._journal and not self._force and os.path.lexists(target):
-                damage = self._journal.finished(source, target)
-                if damage is None:
-                    raise OutputError(
-                        f"{target} exists, but was not made from {source} as it is now, with "
-                        "these settings; --force replaces it"
-                    )
-                task.result.status, task.result.damage = "skipped", damage
-                task.result.bytes_out = size_of(target)
+            if self._journal and pair is not self._top and target.parent not in self._tree:
+                raise OutputError(f"its folder {target.parent} could not be made")
+            if isinstance(pair.item, Folder):
+                if pair is not self._top:
+                    self._tree.open(pair)
                 return False
-            check_free(target, self._force)
+            task.source_state = state_of(source, follow=not isinstance(pair.item, SpecialFile))
+            other = self._direction.other_output(pair) if self._journal else None
+            if other and other not in self._tasks and os.path.lexists(other):
+                check_free(other, self._force)
+                task.superseded = other
+            if self._journal and not self._force and os.path.lexists(target):
+                task.result.damage = self._journal.finished(task.source_state, source, target)
+                task.result.status, task.result.bytes_out = "skipped", _size(pair)
+                return False
+            check_free(target, self._force, source)
             return True
         return False
 
-    def _file_job(self, task: _Task) -> Job | None:
-        if isinstance(task.item, self._direction.file_kind):
-            return self._direction.file_job(task.item.path, task.target)
-        return None
+    def _file_job(self, task: _Task) -> FrameJob | None:
+        return None if task.pair.twin else self._direction.file_job(task.pair, task.result)
 
-    def _weight(self, task: _Task) -> int:
-        return task.result.bytes_in * isinstance(task.item, self._direction.file_kind)
+    def _finish(
+        self, task: _Task, value: Coded | Exception | None, workers: Workers, meter: ProgressMeter
+    ) -> None:
+        item, result = task.pair.item, task.result
+        if isinstance(value, Exception):
+            raise value
+        if value:
+            if value.precision is None:
+                result.status = "copied"
+            else:
+                result.count(value.precision)
+            with self._draft(task) as draft:
+                draft.write_bytes(value.data)
+        elif isinstance(item, Bag) and not task.pair.twin:
+            self._convert_bag(task, item, workers, meter)
+        else:
+            self._copy(task)
+        if task.superseded:
+            task.superseded.unlink()
 
-    def _convert_bag(self, task: _Task, bag: Bag, workers: Workers, meter: Meter) -> None:
-        suffix = None if bag.description else bag_suffix(bag.path)
-        if bag_suffix(task.target) != suffix and not (bag.description and self._journal):
-            form = f"end in {suffix}" if suffix else "name a folder"
-            raise OutputError(f"a bag keeps its format, so the output {task.target} must {form}")
+    def _convert_bag(self, task: _Task, bag: Bag, workers: Workers, meter: ProgressMeter) -> None:
+        if not self._journal:
+            check_output_name(bag, task.pair.target, self._direction.key()[0])
+        task.result.damage += unfinished(bag)
         try:
             conversion = BagConversion(bag, self._direction, workers, task.result)
         except NoCloudsError as error:
@@ -131,30 +126,75 @@ class Batch:
             conversion.write(draft, meter)
 
     def _copy(self, task: _Task) -> None:
-        source = task.item.path
+        source, twin = task.pair.item.path, task.pair.twin
         task.result.status = "copied"
         with self._draft(task) as draft:
-            for file in files_of(source):
-                copy = Path(str(draft) + str(file).removeprefix(str(source)))
-                copy.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy2(file, copy)
+            if twin:
+                self._link(self._tasks[twin.target], draft, task.result)
+            elif isinstance(task.pair.item, SpecialFile):
+                copy_entry(source, draft)
+                top = os.path.realpath(self._top.item.path)
+                if not Path(os.path.realpath(source)).is_relative_to(top):
+                    task.result.warnings.append("kept as a link; what it leads to lies outside")
+            else:
+                copy_whole(source, draft)
+
+    def _link(self, first: _Task, draft: Path, result: Result) -> None:
+        if first.result.error:
+            raise ReadError(f"it is a hard link to {first.result.input}, which failed")
+        result.damage += first.result.damage
+        try:
+            draft.hardlink_to(first.pair.target)
+        except PermissionError:  # a file system that has no hard links
+            shutil.copyfile(first.pair.target, draft)
 
     @contextmanager
     def _draft(self, task: _Task) -> Iterator[Path]:
-        with staged(task.target, self._force) as draft:
+        source, target = task.pair.item.path, task.pair.target
+        with staged(target, self._force, source, sync_folder=not self._journal) as draft:
             yield draft
+            keep_all_attributes(source, draft)
+            if task.source_state != state_of(source, follow=not draft.is_symlink()):
+                task.result.damage.append(f"{source}: unfinished: it changed while it was read")
             if self._journal:
-                self._journal.note(task.source_state, task.target, draft, task.result.damage)
-        task.result.bytes_out = size_of(task.target)
+                self._journal.note(task.source_state, target, draft, task.result.damage)
+        task.result.bytes_out = _size(task.pair)
 
     @contextmanager
     def _failing_alone(self, task: _Task) -> Iterator[None]:
         """In a folder, a failure stops the rest only if they would meet it too."""
         try:
-            yield
+            try:
+                yield
+            except MemoryError:
+                raise ReadError(f"{task.pair.item.path}: there is not enough memory") from None
         except (SerlicError, OSError) as error:
             is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
             if not self._journal or is_full or isinstance(error, ClusterError | DeviceError):
                 raise
             task.result.status, task.result.error = "failed", str(error)
             task.result.frames = task.result.messages = 0
+
+
+def _check_for_clouds(direction: Direction, pairs: list[Pair]) -> None:
+    """An input with nothing to convert would only be copied. That is right for `.bin` files."""
+    errors = []
+    for pair in pairs:
+        if pair.is_coded or (isinstance(pair.item, ScanFile) and is_no_scan(pair.item.path)):
+            return
+        if isinstance(pair.item, Bag):
+            try:
+                direction.route(pair.item, Result("", ""))
+                return
+            except (ReadError, OSError) as error:
+                errors.append(error)
+    source, verb = pairs[0].item.path, direction.key()[0]
+    raise errors[0] if errors else NoCloudsError(f"{source}: holds no clouds to {verb}")
+
+
+def _weight(task: _Task) -> int:
+    return task.pair.size * task.pair.is_coded
+
+
+def _size(pair: Pair) -> int:
+    return 0 if isinstance(pair.item, SpecialFile) else size_of(pair.target)

@@ -8,11 +8,12 @@ from functools import partial
 from pathlib import Path
 
 from serlic_ros.convert import jobs
+from serlic_ros.convert.pairs import Pair
 from serlic_ros.convert.report import Result
-from serlic_ros.convert.workers import Job
+from serlic_ros.convert.workers import FrameJob
 from serlic_ros.errors import CloudError, FrameError, ReadError
 from serlic_ros.io.bags.bag import Bag
-from serlic_ros.io.bags.messages import CLOUD, COMPRESSED, parse_compressed, serialize_compressed
+from serlic_ros.io.bags.messages import CLOUD, COMPRESSED, parse_compressed
 from serlic_ros.io.bags.naming import (
     SUFFIX,
     NoCloudsError,
@@ -22,10 +23,11 @@ from serlic_ros.io.bags.naming import (
     restored_topic,
 )
 from serlic_ros.io.bags.records import Message, Topic
-from serlic_ros.io.inputs import PackedFile, ScanFile
+from serlic_ros.io.inputs import Input, PackedFile, ScanFile
 from serlic_ros.io.models import BagModels
 from serlic_ros.io.output import OutputError
-from serlic_ros.io.scans import FORMATS, packed, scan_suffix
+from serlic_ros.io.scans import FORMATS, is_bin, is_no_scan, packed, scan_suffix
+from serlic_ros.io.scans.raw import find_columns
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Route:
 
     names: Collection[str]  # of the topics to convert
     rename: Callable[[Topic], Topic]
-    job: Callable[[Message], Job]
+    job: Callable[[Message], FrameJob]
 
 
 @dataclass(frozen=True)
@@ -42,12 +44,13 @@ class Compress:
     settings: jobs.Settings
     topics: tuple[str, ...]
 
-    kind, file_kind, bad_message = CLOUD, ScanFile, CloudError
+    kind, bad_message = CLOUD, CloudError
 
     def key(self) -> list[object]:
         """Whatever changes the output."""
         settings = self.settings
-        return ["compress", settings.precision, settings.model_hash, sorted(self.topics)]
+        chosen = settings.precision, settings.columns, settings.model_hash
+        return ["compress", *chosen, sorted(self.topics)]
 
     def route(self, bag: Bag, result: Result) -> Route:
         topics = bag.topics
@@ -60,31 +63,51 @@ class Compress:
         result.warnings += notes
         counts = Counter[str]()
 
-        def job(message: Message) -> Job:
+        def job(message: Message) -> FrameJob:
             counts[message.topic.name] += 1
             encoding, sequence = message.topic.encoding, counts[message.topic.name]
             return partial(jobs.encode_message, message.data, encoding, sequence, self.settings)
 
         return Route(names - {*twins}, compressed_topic, job)
 
-    def first_of_topic(self, message: Message) -> Message:
-        """Each file decodes alone, so each of its topics starts with the user's own model."""
-        if not self.settings.own_model:
-            return message
-        encoding = message.topic.encoding
-        carrier = replace(parse_compressed(message.data, encoding), model=self.settings.own_model)
-        return replace(message, data=serialize_compressed(carrier, encoding))
+    @property
+    def own_model(self) -> bytes:
+        return self.settings.own_model
 
     def note_bad_messages(self, result: Result, text: str) -> None:
         result.warnings.append(f"malformed clouds passed through unchanged: {text}")
 
-    def file_name(self, path: Path) -> str:
-        return packed_name(path)
+    def coded_name(self, item: Input, _folder: Path) -> str | None:
+        is_scan = isinstance(item, ScanFile) and not is_no_scan(item.path, self.settings.columns)
+        return packed_name(item.path) if is_scan else None
 
-    def file_job(self, path: Path, target: Path) -> Job:
-        if target.suffix.lower() != packed.SUFFIX:
+    def other_output(self, pair: Pair) -> Path | None:
+        """Where other `columns` would have put a `.bin` file."""
+        path = pair.item.path
+        if not (isinstance(pair.item, ScanFile) and is_bin(path)):
+            return None
+        return pair.target.with_name(path.name if pair.is_coded else packed_name(path))
+
+    def file_job(self, pair: Pair, result: Result) -> FrameJob | None:
+        path, target = pair.item.path, pair.target
+        if not isinstance(pair.item, ScanFile):
+            return None
+        is_packed = target.suffix.lower() == packed.SUFFIX
+        if not is_packed and (pair.is_coded or not is_bin(target)):
             raise OutputError(f"the output {target} must end in {packed.SUFFIX}")
-        return partial(jobs.encode_scan, path.read_bytes(), path, self.settings)
+        if pair.is_coded:
+            columns = find_columns(path, self.settings.columns) if is_bin(path) else None
+            return partial(jobs.encode_scan, path.read_bytes(), path, columns, self.settings)
+        result.warnings.append(self._no_scan_warning())
+        return partial(jobs.wrap_file, path.read_bytes(), path) if is_packed else None
+
+    def _no_scan_warning(self) -> str:
+        given = self.settings.columns
+        return "kept byte for byte, since it is no scan " + (
+            f"of {','.join(given)}"
+            if given
+            else "like KITTI's or nuScenes'; --columns names the columns of other scans"
+        )
 
 
 @dataclass(frozen=True)
@@ -92,7 +115,7 @@ class Decompress:
     device: str
     topics: tuple[str, ...]
 
-    kind, file_kind, bad_message = COMPRESSED, PackedFile, FrameError
+    kind, bad_message, own_model = COMPRESSED, FrameError, b""
 
     def key(self) -> list[object]:
         return ["decompress", sorted(self.topics)]
@@ -101,7 +124,7 @@ class Decompress:
         topics, models = bag.topics, BagModels(bag)
         names = _names_to_convert(self, bag, topics, result)
 
-        def job(message: Message) -> Job:
+        def job(message: Message) -> FrameJob:
             compressed = parse_compressed(message.data, message.topic.encoding)
             compressed = replace(compressed, model=models.needed_by(compressed))
             return partial(jobs.decode_message, compressed, message.topic.encoding, self.device)
@@ -109,26 +132,33 @@ class Decompress:
         taken = {topic.name for topic in topics}
         return Route(names, partial(restored_topic, bag=bag, taken=taken), job)
 
-    def first_of_topic(self, message: Message) -> Message:
-        return message
-
     def note_bad_messages(self, result: Result, text: str) -> None:
         result.damage.append(f"{result.input}: damaged frames passed through undecoded: {text}")
 
-    def file_name(self, path: Path) -> str:
-        if scan_suffix(Path(path.stem)):
-            return path.stem
-        with suppress(ReadError, OSError):  # `file_job` reports it
-            return path.stem + packed.read_packed(path).suffix
-        return path.stem
+    def coded_name(self, item: Input, _folder: Path) -> str | None:
+        if not isinstance(item, PackedFile):
+            return None
+        stem = item.path.stem
+        if not scan_suffix(Path(stem)):
+            with suppress(ReadError, OSError):  # `file_job` reports it
+                return stem + packed.read_packed(item.path).suffix
+        return stem
 
-    def file_job(self, path: Path, target: Path) -> Job:
+    def other_output(self, _pair: Pair) -> None:
+        return None
+
+    def file_job(self, pair: Pair, _result: Result) -> FrameJob | None:
+        path, target = pair.item.path, pair.target
+        if not pair.is_coded:
+            return None
         scan = packed.read_packed(path)
         if scan.suffix not in FORMATS:
             raise ReadError(f"{path}: a frame of no known scan format; use serlic_ros.read")
         if scan_suffix(target) != scan.suffix:
-            name = FORMATS[scan.suffix].name
-            raise OutputError(f"{path} holds a {name} scan, so {target} must end in {scan.suffix}")
+            raise OutputError(
+                f"{path} was a {scan.suffix} file, so {target} must end in {scan.suffix}; "
+                "`serlic export` writes other formats"
+            )
         return partial(jobs.decode_scan, scan, self.device)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from serlic_ros import codec
 from serlic_ros.cloud import Cloud
@@ -16,69 +17,98 @@ from serlic_ros.io.bags.messages import (
     serialize_cloud,
     serialize_compressed,
 )
-from serlic_ros.io.models import decode_with, encoder_with
+from serlic_ros.io.models import decode_with
 from serlic_ros.io.scans import FORMATS, parse_scan, scan_suffix
 from serlic_ros.io.scans.packed import PackedScan, pack
-from serlic_ros.io.scans.scan import Scan
+from serlic_ros.io.scans.parts import ScanParts
+from serlic_ros.io.scans.raw import Columns
+from serlic_ros.io.scans.spelling import spell
 
 
 class RoundTripError(SerlicError):
     """A frame did not decode to its cloud."""
 
 
+class Coded(NamedTuple):
+    data: bytes
+    precision: float | None  # of its frame; None if it has none
+
+
 @dataclass(frozen=True)
 class Settings:
-    precision: float
-    model: str
+    precision: float | None
+    columns: Columns | None
+    model: str | bytes = field(repr=False)
     device: str
     verify: bool
     model_hash: str | None
     own_model: bytes = field(repr=False)
 
 
-def encode_message(data: bytes, encoding: str, sequence: int, settings: Settings) -> bytes:
-    cloud, seq = parse_cloud(data, encoding)
-    message = CompressedCloud(cloud.header, _encode(cloud, settings), sequence=sequence, seq=seq)
-    return serialize_compressed(message, encoding)
+def encode_message(data: bytes, encoding: str, sequence: int, settings: Settings) -> Coded:
+    cloud, seq, trailer = parse_cloud(data, encoding)
+    (frame, precision), _ = _encode(cloud, settings, settings.precision)
+    message = CompressedCloud(cloud.header, frame, b"", sequence, seq, trailer)
+    return Coded(serialize_compressed(message, encoding), precision)
 
 
-def decode_message(message: CompressedCloud, encoding: str, device: str) -> bytes:
-    return serialize_cloud(decode_with(message.model, message.data, device), encoding, message.seq)
+def decode_message(message: CompressedCloud, encoding: str, device: str) -> Coded:
+    cloud = decode_with(message.model, message.data, device)
+    data = serialize_cloud(cloud, encoding, message.seq, message.trailer)
+    return Coded(data, codec.describe(message.data).precision)
 
 
-def encode_scan(data: bytes, path: Path, settings: Settings) -> bytes:
-    scan = parse_scan(data, path)
-    frame, suffix = _encode(scan.cloud, settings), scan_suffix(path) or ""
-    return pack(PackedScan(frame, suffix, scan.head, scan.tail, settings.own_model))
+def encode_scan(data: bytes, path: Path, columns: Columns | None, settings: Settings) -> Coded:
+    scan = parse_scan(data, path, columns, is_given=columns == settings.columns)
+    is_exact = scan.rounding == "never" or (scan.rounding != "default" and not settings.precision)
+    wanted = 0.0 if is_exact else settings.precision
+    (frame, precision), decoded = _encode(scan.cloud, settings, wanted, bool(scan.text))
+    between = spell(scan.text, decoded, precision or 0.0) if scan.text and decoded else scan.between
+    parts = frame, scan_suffix(path) or "", scan.head, scan.tail, settings.own_model, between
+    return Coded(pack(PackedScan(*parts)), precision)
 
 
-def decode_scan(packed: PackedScan, device: str) -> bytes:
+def wrap_file(data: bytes, path: Path) -> Coded:
+    """A `.serlic` file of a `.bin` file that is no scan."""
+    return Coded(pack(PackedScan(b"", scan_suffix(path) or "", tail=data)), None)
+
+
+def decode_scan(packed: PackedScan, device: str) -> Coded:
+    if not packed.frame:
+        return Coded(packed.tail, None)
     cloud = decode_with(packed.model, packed.frame, device)
-    return FORMATS[packed.suffix].render(Scan(cloud, packed.head, packed.tail))
+    data = FORMATS[packed.suffix].render(ScanParts(cloud, packed.head, packed.tail, packed.between))
+    return Coded(data, codec.describe(packed.frame).precision)
 
 
-def _encode(cloud: Cloud, settings: Settings) -> bytes:
-    frame = _encoder(settings)(cloud)
-    if settings.verify:
+def _encode(
+    cloud: Cloud, settings: Settings, wanted: float | None, must_decode: bool = False
+) -> tuple[Coded, Cloud | None]:
+    """The frame, and the cloud that it gives if it was checked."""
+    frame = _encoder(settings, wanted)(cloud)
+    precision, decoded = codec.describe(frame).precision, None
+    if settings.verify or must_decode:
         try:
-            restored = decode_with(settings.own_model, frame, settings.device)
-            faults = broken_promises(cloud, restored, settings.precision)
+            decoded = decode_with(settings.own_model, frame, settings.device)
+            faults = broken_promises(cloud, decoded, precision if wanted is None else wanted)
         except FrameError as error:
+            if isinstance(error.__context__, MemoryError):
+                raise MemoryError from None
             faults = [str(error)]
         if faults:
             raise RoundTripError(
                 f"a frame failed its check, which is a fault in serlic_ros: {'; '.join(faults)}"
             )
-    return frame
+    return Coded(frame, precision), decoded
 
 
 @lru_cache(maxsize=4)
-def _encoder(settings: Settings) -> codec.Encoder:
-    if settings.own_model:
-        return encoder_with(settings.own_model, settings.precision, settings.device)
-    encoder = codec.Encoder(settings.precision, settings.model, settings.device)
+def _encoder(settings: Settings, precision: float | None) -> codec.Encoder:
+    encoder = codec.Encoder(precision, settings.own_model or settings.model, settings.device)
     if model_hash(encoder) != settings.model_hash:
-        raise ModelError(f"a worker has another edition of the model {settings.model}: upgrade it")
+        raise ModelError(
+            f"a worker has another edition of the model {settings.model!r:.80}: upgrade it"
+        )
     return encoder
 
 

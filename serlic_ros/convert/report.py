@@ -23,6 +23,11 @@ class Result:
     warnings: list[str] = field(default_factory=list)
     damage: list[str] = field(default_factory=list)  # parts of the input that could not be read
     error: str | None = None
+    precisions: dict[float, int] = field(default_factory=dict)  # how many clouds have each
+
+    def count(self, precision: float) -> None:
+        self.frames += 1
+        self.precisions[precision] = self.precisions.get(precision, 0) + 1
 
 
 @dataclass
@@ -31,7 +36,7 @@ class Report:
     seconds: float
 
 
-class Meter:
+class ProgressMeter:
     def __init__(self, total: int, progress: Progress | None) -> None:
         self._done, self._total, self._progress = 0, total, progress
         self.show(0)

@@ -10,9 +10,10 @@ from serlic_ros.codec.encoder import DEFAULT_MODEL
 from serlic_ros.convert.batch import Batch
 from serlic_ros.convert.directions import Compress, Decompress, Direction
 from serlic_ros.convert.jobs import Settings, model_hash
-from serlic_ros.convert.plan import make_plan
+from serlic_ros.convert.pairs import make_pairs
 from serlic_ros.convert.report import Progress, Report
 from serlic_ros.convert.workers import start_workers
+from serlic_ros.io.scans.raw import checked_columns
 from serlic_ros.model.store import ModelName
 
 PathName = str | os.PathLike[str]
@@ -22,7 +23,8 @@ def compress(
     source: PathName,
     target: PathName,
     *,
-    precision: float = 0.001,
+    precision: float | None = None,
+    columns: str | Iterable[str] | None = None,
     model: ModelName = DEFAULT_MODEL,
     topics: Iterable[str] = (),
     verify: bool = True,
@@ -34,13 +36,17 @@ def compress(
 ) -> Report:
     """Compress a bag, a scan file or a folder of them into `target`.
 
+    Without `precision` the codec chooses for each cloud, but meshes and `.bin` files stay exact.
+    `columns` names the float32 columns of `.bin` files.
+
     A failure raises a `SerlicError` or an `OSError`. In a folder, the failure of one bag or file
     goes into its `Result`, and the others are still converted.
     """
     # The cluster may have a GPU that this machine lacks.
     encoder = codec.Encoder(precision, model, "auto" if scheduler else device)
     own = model_hash(encoder), encoder.own_model
-    settings = Settings(encoder.precision, os.fspath(model), device, verify, *own)
+    name = model if isinstance(model, bytes) else os.fspath(model)
+    settings = Settings(encoder.precision, checked_columns(columns), name, device, verify, *own)
     direction = Compress(settings, _names(topics))
     return _run(direction, Path(source), Path(target), force, threads, scheduler, progress)
 
@@ -77,8 +83,7 @@ def _run(
     progress: Progress | None,
 ) -> Report:
     start = time.perf_counter()
-    plan = make_plan(source, target, direction.file_kind, direction.file_name)
-    batch = Batch(direction, plan, source, target, force, progress)
+    batch = Batch(direction, make_pairs(source, target, direction.coded_name), force)
     with start_workers(threads, scheduler) as workers:
-        results = batch.run(workers)
+        results = batch.run(workers, progress)
     return Report(results, time.perf_counter() - start)

@@ -6,7 +6,7 @@ from pathlib import Path
 from serlic_ros import codec
 from serlic_ros.cloud import Cloud
 from serlic_ros.codec.frame.columns import PADDING
-from serlic_ros.convert.report import SCANS, Meter, Progress
+from serlic_ros.convert.report import SCANS, Progress, ProgressMeter
 from serlic_ros.convert.run import PathName
 from serlic_ros.errors import CloudError, FrameError, ModelError, ReadError
 from serlic_ros.io.bags.bag import Bag
@@ -14,8 +14,10 @@ from serlic_ros.io.bags.messages import CLOUD, COMPRESSED, holds, parse_cloud, p
 from serlic_ros.io.bags.records import Damage, Message, Topic
 from serlic_ros.io.folders import size_of
 from serlic_ros.io.inputs import Input, PackedFile, ScanFile, find_inputs
-from serlic_ros.io.scans import parse_scan
+from serlic_ros.io.scans import read_scan
 from serlic_ros.io.scans.packed import SUFFIX, read_packed
+from serlic_ros.io.scans.raw import NoScanError
+from serlic_ros.io.unfinished import unfinished
 from serlic_ros.model.files import hash_of
 from serlic_ros.model.store import find_model, is_shipped, shipped_name
 
@@ -45,14 +47,15 @@ def summarize(path: PathName, *, progress: Progress | None = None) -> Summary:
     """Topics of the same name and type are pooled over a folder, and so are its scan files."""
     inputs, tally = find_inputs(Path(path)), _Tally()
     total = sum(size_of(item.path) for item in inputs)
-    meter = Meter(total, progress)
+    meter = ProgressMeter(total, progress)
     for item in inputs:
         try:
             tally.add(item, meter)
         except (ReadError, FrameError) as error:
             if item.path == Path(path):
                 raise
-            tally.damage.append(str(error))
+            if not isinstance(error, NoScanError):  # labels and the like
+                tally.damage.append(str(error))
         meter.advance(size_of(item.path))
     return Summary(total, tally.finish(), tally.damage)
 
@@ -63,15 +66,18 @@ class _Tally:
         self._topics: dict[tuple[str, str], TopicSummary] = {}
         self._carried: set[str] = set()
 
-    def add(self, item: Input, meter: Meter) -> None:
+    def add(self, item: Input, meter: ProgressMeter) -> None:
         if isinstance(item, ScanFile):
-            cloud = parse_scan(item.path.read_bytes(), item.path).cloud
+            cloud = read_scan(item.path).cloud
             _add_cloud(self._count(SCANS, "uncompressed", size_of(item.path)), cloud)
         elif isinstance(item, PackedFile):
             scan = read_packed(item.path)
-            self._add_frame(self._count(SCANS, SUFFIX, size_of(item.path)), scan.frame, scan.model)
+            topic = self._count(SCANS, SUFFIX, size_of(item.path))
+            if scan.frame:
+                self._add_frame(topic, scan.frame, scan.model)
         elif isinstance(item, Bag):
             size = size_of(item.path)
+            self.damage += unfinished(item)
             for record in item.records():
                 if isinstance(record, Message):
                     if self._add_message(record):
@@ -128,7 +134,7 @@ class _Tally:
 
 def _add_cloud(topic: TopicSummary, cloud: Cloud) -> None:
     points, bits = cloud.height * cloud.width, dict[str, int]()
-    for entry in cloud.fields:
+    for entry in cloud.sized_fields:
         bits[entry.name] = bits.get(entry.name, 0) + 8 * (entry.end - entry.offset) * points
     bits[PADDING] = max(0, 8 * len(cloud.data) - sum(bits.values()))
     _add_bits(topic, points, bits)
@@ -143,7 +149,7 @@ def _add_bits(topic: TopicSummary, points: int, bits: dict[str, int]) -> None:
 
 def _model_name(key: str, is_carried: bool) -> str:
     if key == "none":
-        return "no network"
+        return "no model"
     if is_carried:
         return "your own, included"
     try:

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from serlic_ros.errors import SerlicError
 
 Item = TypeVar("Item")
-Job = Callable[[], Any]
+FrameJob = Callable[[], Any]
 
 _JOBS_A_THREAD = 3
 _MAX_BYTES, _MAX_ITEMS = 128 << 20, 20_000  # under way at once
@@ -32,7 +32,7 @@ class Workers:
     def map(
         self,
         items: Iterable[Item],
-        job_for: Callable[[Item], Job | None],
+        job_for: Callable[[Item], FrameJob | None],
         size: Callable[[Item], int],
     ) -> Iterator[tuple[Item, Any]]:
         """Each item with its job's value: None without a job, or the error that stopped it."""
@@ -41,6 +41,9 @@ class Workers:
         try:
             for item in items:
                 job = _attempt(job_for, item)
+                if job is None and not waiting:
+                    yield item, None
+                    continue
                 jobs, weight = jobs + callable(job), size(item)
                 waiting.append((item, self._submit(job) if callable(job) else job, weight))
                 held += weight
@@ -61,7 +64,7 @@ class Workers:
                 if isinstance(outcome, Future):
                     outcome.cancel()
 
-    def _submit(self, job: Job) -> Future[Any]:
+    def _submit(self, job: FrameJob) -> Future[Any]:
         with self._blaming_the_cluster():
             return self.executor.submit(_attempt, job)
 
@@ -88,6 +91,8 @@ def _attempt(function: Callable[..., Any], *arguments: Any) -> Any:
         return function(*arguments)
     except (SerlicError, OSError) as error:
         return error
+    except MemoryError:
+        return MemoryError()  # without the traceback, which holds on to the memory
 
 
 @contextmanager

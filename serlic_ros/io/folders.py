@@ -1,27 +1,45 @@
-"""List the files of a folder."""
+"""List the entries of a folder."""
 
 import re
 from pathlib import Path
 
 from serlic_ros.io.bags.storage import sidecars
-from serlic_ros.io.output import is_bookkeeping
+
+JOURNAL, PARTIAL = ".serlic-done", ".serlic-partial"
+
+
+def is_bookkeeping(path: Path) -> bool:
+    """Whether it is an output folder's journal, or a draft."""
+    name = path.name
+    return name == JOURNAL or (name.endswith(PARTIAL) and name[0] == "." and is_folder(path))
+
+
+def is_folder(path: Path) -> bool:
+    """One that is no link."""
+    return not path.is_symlink() and path.is_dir()
 
 
 def entries_of(folder: Path) -> list[Path]:
-    entries = {entry for entry in folder.iterdir() if not is_bookkeeping(entry)}
-    entries -= {file for entry in entries for file in sidecars(entry)}
-    return sorted(entries, key=_natural_order)
+    return sorted((e for e in folder.iterdir() if not is_bookkeeping(e)), key=_natural_order)
+
+
+def tree_of(folder: Path) -> list[Path]:
+    """Every entry at any depth, each folder ahead of its own. Links are not followed."""
+    entries = []
+    for entry in entries_of(folder):
+        entries += [entry, *(tree_of(entry) if is_folder(entry) else ())]
+    return entries
 
 
 def files_of(path: Path) -> list[Path]:
-    """Every file that belongs to the input at `path`."""
-    if not path.is_dir():
-        return [path, *sidecars(path)]
-    return [file for entry in entries_of(path) for file in files_of(entry)]
+    """Every file that belongs to the bag or file at `path`."""
+    if path.is_dir():
+        return [entry for entry in tree_of(path) if entry.is_file()]
+    return [path, *sidecars(path).values()]
 
 
 def size_of(path: Path) -> int:
-    return sum(file.stat().st_size for file in files_of(path) if file.exists())
+    return sum(file.stat().st_size for file in files_of(path))
 
 
 def _natural_order(path: Path) -> tuple[str, str]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from tempfile import NamedTemporaryFile
 
 from serlic_ros import codec
 from serlic_ros.cloud import Cloud
@@ -56,11 +55,3 @@ def decode_with(model: bytes, frame: bytes, device: str = "auto") -> Cloud:
     if model:
         codec.accept_model(model)
     return codec.decode(frame, device=device)
-
-
-def encoder_with(model: bytes, precision: float, device: str) -> codec.Encoder:
-    """An encoder from a model's file, where its path is unknown or one of another machine."""
-    with NamedTemporaryFile(prefix="serlic-", suffix=".safetensors") as file:
-        file.write(model)
-        file.flush()
-        return codec.Encoder(precision, file.name, device)

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,8 +14,9 @@ from serlic_ros.io.bags.naming import SUFFIX, NoCloudsError, choose, is_chosen, 
 from serlic_ros.io.bags.records import Damage, Message, Topic
 from serlic_ros.io.inputs import Input, OtherFile, PackedFile, ScanFile, find_inputs
 from serlic_ros.io.models import BagModels, decode_with
-from serlic_ros.io.scans import parse_scan
+from serlic_ros.io.scans import read_scan
 from serlic_ros.io.scans.packed import read_packed
+from serlic_ros.io.scans.raw import Columns, NoScanError, checked_columns
 
 
 class Entry(NamedTuple):
@@ -33,37 +34,48 @@ class Entry(NamedTuple):
         return decode_with(self.model, self.content)
 
 
-def read(path: str | os.PathLike[str], topic: str | None = None) -> Iterator[Cloud]:
+def read(
+    path: str | os.PathLike[str],
+    topic: str | None = None,
+    columns: str | Iterable[str] | None = None,
+) -> Iterator[Cloud]:
     """Yield the clouds of a bag, a scan file or a folder of them, compressed or not.
 
     A bag yields every cloud topic, or `topic` alone; a malformed cloud is left out with a warning.
+    `columns` names the float32 columns of `.bin` files that are neither KITTI's nor nuScenes'.
     Raises `ReadError` for input that cannot be read or holds no clouds, and for a damaged bag
     after its last readable cloud.
     """
-    return (entry.cloud() for entry in read_entries(Path(path), topic))
+    return (entry.cloud() for entry in read_entries(Path(path), topic, checked_columns(columns)))
 
 
-def read_entries(path: Path, topic: str | None = None) -> Iterator[Entry]:
+def read_entries(
+    path: Path, topic: str | None = None, columns: Columns | None = None
+) -> Iterator[Entry]:
     try:
         inputs = [item for item in find_inputs(path) if not isinstance(item, OtherFile)]
         # One split of a bag may well hold no cloud, so only a folder without any is an error.
-        empty = []
+        empty = list[ReadError]()
         for item in inputs:
             try:
-                yield from _entries(item, topic)
-            except NoCloudsError as error:
+                yield from _entries(item, topic, columns)
+            except (NoCloudsError, NoScanError) as error:
                 empty.append(error)
         if len(empty) == len(inputs):
             raise empty[0]
+        if others := [error for error in empty if isinstance(error, NoScanError)]:
+            warnings.warn(f"left out {len(others)} .bin files, such as {others[0]}", stacklevel=2)
     except OSError as error:
         raise ReadError(f"{error.filename or path}: {error.strerror or error}") from error
 
 
-def _entries(item: Input, topic: str | None) -> Iterator[Entry]:
+def _entries(item: Input, topic: str | None, columns: Columns | None) -> Iterator[Entry]:
     if isinstance(item, ScanFile):
-        yield Entry(parse_scan(item.path.read_bytes(), item.path).cloud, item.path)
+        yield Entry(read_scan(item.path, columns).cloud, item.path)
     elif isinstance(item, PackedFile):
         scan = read_packed(item.path)
+        if not scan.frame:
+            raise NoScanError(f"{item.path}: it holds a file that is no scan; decompress gives it")
         yield Entry(scan.frame, item.path, model=scan.model)
     elif isinstance(item, Bag):
         yield from _bag_entries(item, [topic] if topic else [])

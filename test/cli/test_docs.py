@@ -32,7 +32,7 @@ def blocks(page, language):
     return found
 
 
-@pytest.mark.parametrize("page", ["cli.md", "recording.md"])
+@pytest.mark.parametrize("page", ["library.md", "recording.md"])
 def test_commands(page):
     for line in "".join(blocks(page, "console")).splitlines():
         if "--rerun" in line and not find_spec("rerun"):
@@ -47,10 +47,10 @@ def test_library():
 
 def test_the_references_leave_nothing_out():
     for name, command in get_command(app).commands.items():
-        assert f"`{name}`" in text_of("cli.md")
+        assert f"`{name}`" in text_of("library.md")
         options = [o for parameter in command.params for o in parameter.opts if o.startswith("-")]
         if name not in ("bench", "train"):  # they have pages of their own
-            assert [option for option in options if f"`{option}`" not in text_of("cli.md")] == []
+            assert [option for option in options if f"`{option}`" not in text_of("library.md")] == []
     for module in ("serlic_ros", "serlic_ros.codec", "serlic_ros.convert"):
         assert [n for n in import_module(module).__all__ if n not in text_of("library.md")] == []
 

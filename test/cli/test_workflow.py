@@ -57,7 +57,7 @@ def test_exit_codes(bag, tmp_path):
     assert "has the 4 readable messages" in run("compress a.mcap c.mcap", 3).stderr
     run("verify a.mcap c.mcap", 3)
     run("info a.mcap", 3)
-    write_kitti(tmp_path / "scans/0.bin").with_name("1.bin").write_bytes(b"odd")
+    write_kitti(tmp_path / "scans/0.bin").with_name("1.pcd").write_bytes(b"odd")
     assert "1 converted, 1 failed" in run("compress scans small", 1).stdout
 
 

@@ -186,7 +186,7 @@ def test_each_split_and_scan_holds_the_users_model(tmp_path, model_folder):
     compress(tmp_path / "in", tmp_path / "out", model=model)
     for name, frames in (("bag/bag_0.mcap", 3), ("bag/bag_1.mcap", 3), ("scan.bin.serlic", 1)):
         forget_models(model_folder)
-        assert (tmp_path / "out" / name).read_bytes().count(model.read_bytes()) == 1
+        assert (tmp_path / "out" / name).read_bytes().count(model.read_bytes()) == min(frames, 2)
         assert len(list(read(tmp_path / "out" / name))) == frames
     assert "your own, included" in summarize(tmp_path / "out").topics[0].models.values()
 

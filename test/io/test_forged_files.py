@@ -21,8 +21,10 @@ from serlic_ros.io.bags.bag import Bag
 from serlic_ros.io.bags.description import Description
 from serlic_ros.io.bags.records import Damage
 from serlic_ros.io.bags.sqlite_pages import salvage
-from serlic_ros.io.scans import packed
-from serlic_ros.io.scans.text import format_points
+from serlic_ros.io.scans import blobs, packed
+from serlic_ros.io.scans.blobs import deflate
+from serlic_ros.io.scans.parts import ScanParts
+from serlic_ros.io.scans.spelling import format_points
 
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n)"
 
@@ -53,7 +55,7 @@ def test_a_serlic_file_with_a_repaired_checksum(tmp_path, old, new, cause):
 def test_what_surrounds_a_scans_points_has_a_limit(tmp_path, monkeypatch):
     scan = packed.PackedScan(encode(CLOUDS[0]), ".ply", tail=bytes(101))
     (tmp_path / "a.serlic").write_bytes(packed.pack(scan))
-    monkeypatch.setattr(packed, "MAX_BYTES", 100)
+    monkeypatch.setattr(blobs, "MAX_BYTES", 100)
     with pytest.raises(ReadError, match=r"101 bytes.*the limit is 100"):
         packed.pack(scan)
     with pytest.raises(ReadError, match=r"101 bytes.*the limit is 100"):
@@ -125,14 +127,23 @@ def test_an_index_cannot_send_the_reader_over_the_file_again_and_again(tmp_path)
     data = bytearray(path.read_bytes())
     with path.open("rb") as stream:
         indexes = SeekingReader(stream).get_summary().chunk_indexes
-    for index in indexes:  # each chunk's content now claims the rest of the file
-        struct.pack_into("<Q", data, index.chunk_start_offset + 41, len(data))
+    for index in indexes:  # each chunk and its content now claim the rest of the file
+        for offset in (1, 41):
+            struct.pack_into("<Q", data, index.chunk_start_offset + offset, len(data))
     path.write_bytes(data)
     assert 1 < sum(isinstance(r, Damage) for r in Bag(path).records()) < len(indexes) / 10
 
 
 def test_a_forged_head_of_a_text_scan_gives_plain_lines():
-    assert format_points(CLOUDS[0], b"DATA ascii\n\xbe").count(b"\n") == CLOUDS[0].width
+    (text,) = format_points(ScanParts(CLOUDS[0], b"DATA ascii\n\xbe"))
+    assert text.count(b"\n") == CLOUDS[0].width
+
+
+@pytest.mark.parametrize("template", [b"%999999999d", b"%*d", b"%(a)d", b"%.3f %.3f", b"%"])
+def test_a_forged_spelling_is_refused(template):
+    between = struct.pack("<II", 1, len(deflate(template))) + deflate(template)
+    with pytest.raises(ReadError, match="spelling"):
+        format_points(ScanParts(CLOUDS[0], between=between))
 
 
 @pytest.mark.parametrize(

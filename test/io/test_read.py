@@ -30,8 +30,8 @@ def test_raw_scans(tmp_path, name, columns):
 @pytest.mark.parametrize(
     ("name", "data", "cause"),
     [
-        ("nuscenes.bin", raw_scan(5), "must end in .pcd.bin"),
-        ("kitti.pcd.bin", raw_scan(4), "no ring numbers"),
+        ("nuscenes.bin", raw_scan(5), "no scan of x,y,z,intensity.*--columns"),
+        ("kitti.pcd.bin", raw_scan(4), "no scan of x,y,z,intensity,ring.*--columns"),
         ("short.bin", raw_scan(4)[:-3], "1277 bytes are no multiple of 16"),
         ("xyz_only.bin", raw_scan(3), "negative values"),
         ("notes.txt", b"text", "unknown file type"),

@@ -3,7 +3,7 @@ import pytest
 
 from samples import CLOUDS
 from serlic_ros import read
-from serlic_ros.convert import compress, decompress
+from serlic_ros.convert import compress, decompress, verify
 from serlic_ros.errors import ReadError
 
 PCD = """\
@@ -54,7 +54,7 @@ AS_SAVED = {
 def round_trip(path, **options):
     restored = path.with_name(f"restored {path.name}")
     compress(path, path.with_name("packed.serlic"), **options)
-    decompress(path.with_name("packed.serlic"), restored)
+    decompress(path.with_name("packed.serlic"), restored, force=True)
     return restored
 
 
@@ -74,7 +74,10 @@ def test_text_as_people_save_it(tmp_path, suffix, text, last_point, change):
     (cloud,) = read(path)
     assert cloud.dtype.names[:3] == ("x", "y", "z")
     np.testing.assert_equal(cloud.points[-1].tolist(), last_point)
-    assert list(read(round_trip(path, precision=0))) == [cloud]
+    assert round_trip(path, precision=0).read_bytes() == path.read_bytes()
+    assert not verify(path, path.with_name("packed.serlic")).broken
+    round_trip(path, precision=0.3, force=True)
+    assert not verify(path, path.with_name("packed.serlic")).broken
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
@@ -98,7 +101,6 @@ def test_text_that_holds_more_than_float32_loses_nothing(tmp_path):
         ("a.pcd", PCD + "1 2 3 4 5\n", "counts 2 points, but 3 follow"),
         ("a.pcd", PCD.replace("0.1", "0,1"), "'0,1'"),
         ("a.pcd", PCD.replace(" 3.5", ""), "5 columns but 4"),
-        ("a.pcd", PCD.replace(" 7 ", " 70000 "), "point 1 has ring 70000.*uint16"),
         ("a.pcd", PCD.replace("SIZE 4 4 4", "SIZE 4 4"), "SIZE has 4 values"),
         ("a.pcd", PCD.replace("F U U", "F U Q"), "TYPE Q"),
         ("a.pcd", PCD.replace("ascii", "zip"), "DATA is 'zip'"),
@@ -110,7 +112,8 @@ def test_text_that_holds_more_than_float32_loses_nothing(tmp_path):
         ("a.ply", FORD.replace("vertex 2", "vertex 3"), "counts 3 points, but 2 follow"),
         ("a.ply", FORD.replace("vertex 2", "vertex -2"), "whole number"),
         ("a.ply", FORD.replace("vertex 2", "edge 2"), "holds no cloud"),
-        ("a.ply", FORD.replace("uint16", "list uint8 int32"), "no single"),
+        ("a.ply", FORD.replace("uint16", "list uint8 int32"), "past the end of its line"),
+        ("a.ply", FORD.replace("uint16", "half"), "a known type"),
     ],
     ids=lambda value: value if len(value) < 40 else "",
 )
@@ -143,7 +146,7 @@ def test_ply_of_another_library(tmp_path, binary):
     mesh = meshio.Mesh(xyz, [("triangle", faces)], {"intensity": points["intensity"]})
     mesh.write(tmp_path / "a.ply", binary=binary)
     assert next(read(tmp_path / "a.ply")).points["y"].tolist() == points["y"].tolist()
-    restored = meshio.read(round_trip(tmp_path / "a.ply"))
+    restored = meshio.read(round_trip(tmp_path / "a.ply", precision=0.001))
     assert 0 < np.abs(restored.points - xyz).max() < 0.00051
     assert restored.point_data["intensity"].tolist() == points["intensity"].tolist()
     assert restored.cells[0].data.tolist() == faces.tolist()

@@ -13,11 +13,11 @@ from mcap.writer import CompressionType
 
 import samples
 from fuzzing.edits import WHOLE, Edit
-from serlic_ros import SerlicError, encode, read
+from serlic_ros import SerlicError, read
 from serlic_ros.convert import compress
 from serlic_ros.convert.jobs import decode_scan
-from serlic_ros.io.scans import FORMATS, packed, parse_scan
-from serlic_ros.io.scans.scan import Scan
+from serlic_ros.io.scans import FORMATS, packed
+from serlic_ros.io.scans.parts import ScanParts
 from serlic_ros.simulate import scan
 
 _CLOUD = scan(lines=2, columns=12)
@@ -29,6 +29,10 @@ _PLY = (
     "ply\nformat {1} 1.0\nelement vertex {0}\nproperty float x\nproperty float y\n"
     "property float z\nproperty float intensity\nproperty ushort ring\nproperty float time\n"
     "element face 1\nproperty list uchar int vertex_index\nend_header\n"
+)
+_LISTS = (
+    b"ply\nformat binary_big_endian 1.0\nelement vertex 2\nproperty uchar x\n"
+    b"property list uchar short views\nproperty bool seen\nend_header\n\7\1ab\1\5\0\0"
 )
 _WORDS = [
     *(str(number).encode() for number in (*WHOLE, 2, 8, -1, "9" * 5000)),
@@ -85,6 +89,7 @@ class Files:
         changes = [
             {"head": _with_other_word(parts.head, random)},
             {"head": edit(parts.head, random)},
+            {"between": edit(parts.between, random)},
             {"suffix": random.choice(sorted(FORMATS))},
             {"model": edit(parts.frame, random)},
         ]
@@ -108,11 +113,11 @@ def _write_scans(folder: Path) -> None:
     for name, template, way in heads:
         path, head = folder / name, template.format(_CLOUD.width, way).encode()
         tail = b"3 0 1 2\n" if template == _PLY else b""
-        path.write_bytes(FORMATS[path.suffix].render(Scan(_CLOUD, head, tail)))
-        frame = encode(parse_scan(path.read_bytes(), path).cloud, model="none")
+        path.write_bytes(FORMATS[path.suffix].render(ScanParts(_CLOUD, head, tail)))
         if way != "binary":
-            parts = packed.PackedScan(frame, path.suffix, head, tail)
-            (folder / f"{name}{packed.SUFFIX}").write_bytes(packed.pack(parts))
+            compress(path, folder / f"{name}{packed.SUFFIX}", model="none")
+    (folder / "lists.ply").write_bytes(_LISTS)
+    compress(folder / "lists.ply", folder / f"lists.ply{packed.SUFFIX}")
     samples.write_kitti(folder / "kitti.bin", _CLOUD)
     samples.write_kitti(folder / "nuscenes.pcd.bin", _CLOUD, ("x", "y", "z", "intensity", "ring"))
 

@@ -11,8 +11,8 @@ from pathlib import Path
 from serlic_ros.errors import ReadError
 from serlic_ros.io.bags.description import FILE_NAME, Description
 from serlic_ros.io.bags.records import Damage, Message, Record, Topic
-from serlic_ros.io.bags.storage import Storage
-from serlic_ros.io.folders import files_of
+from serlic_ros.io.bags.storage import Storage, is_unpacked, sidecars
+from serlic_ros.io.folders import tree_of
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,9 @@ class Bag:
     @classmethod
     def in_folder(cls, folder: Path) -> Bag | None:
         """The rosbag2 bag that `folder` is, if it is one."""
-        with suppress(FileNotFoundError, ValueError):
-            return cls(folder, Description((folder / FILE_NAME).read_bytes()))
+        if (folder / FILE_NAME).is_file():
+            with suppress(ValueError):
+                return cls(folder, Description((folder / FILE_NAME).read_bytes()))
         return None
 
     @property
@@ -41,7 +42,7 @@ class Bag:
         if compression not in (None, "zstd"):
             raise ReadError(f"{self.path}: its messages are compressed by {compression}, not zstd")
         for path in self.files:
-            if self.description and not path.exists():
+            if self.description and not path.is_file():
                 yield Damage(f"{path}: listed in {FILE_NAME}, but missing")
                 continue
             try:
@@ -69,9 +70,17 @@ class Bag:
         with closing(Storage(self.path)) as storage:
             return storage.topics()
 
-    def other_files(self) -> list[Path]:
-        """What else a rosbag2 folder holds."""
+    def other_entries(self) -> list[Path]:
+        """What else a rosbag2 folder holds, each folder ahead of its entries.
+
+        Playing a bag of zstd files leaves them unpacked beside it. Those copies are left out.
+        """
         if self.description is None:
             return []
-        own = {self.path / FILE_NAME, *(file for split in self.files for file in files_of(split))}
-        return [file for file in files_of(self.path) if file not in own]
+        packed = (file for file in self.files if file.suffix == ".zstd")
+        files = self.files + [
+            f.with_suffix("") for f in packed if is_unpacked(f.with_suffix(""), f)
+        ]
+        beside = (sidecar for file in files for sidecar in sidecars(file).values())
+        own = {self.path / FILE_NAME, *files, *beside}
+        return [entry for entry in tree_of(self.path) if entry not in own]

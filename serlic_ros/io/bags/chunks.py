@@ -17,7 +17,7 @@ _PIECE = 16 << 20
 # What the parsers and decompressors raise on damaged bytes.
 PARSE_ERRORS = (
     McapError, ReaderError, zstandard.ZstdError, struct.error,
-    EOFError, KeyError, MemoryError, OverflowError, RuntimeError, ValueError,
+    EOFError, KeyError, OverflowError, RuntimeError, ValueError,
 )  # fmt: skip
 
 
@@ -49,6 +49,8 @@ def _pieces(data: bytes, compression: str, size: int) -> Iterator[bytes]:
             yield piece
     except OSError as error:  # bz2's word for damage
         raise ValueError(error) from None
+    if stream.eof and stream.unused_data:
+        raise ValueError(f"{len(stream.unused_data)} bytes follow its compressed data")
 
 
 def cause_of(error: Exception) -> str:

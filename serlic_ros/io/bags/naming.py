@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import replace
 
 from serlic_ros.errors import CloudError, ReadError
 from serlic_ros.io.bags.bag import Bag
@@ -55,7 +54,7 @@ def restored_topic(topic: Topic, bag: Bag, taken: Collection[str]) -> Topic:
     if name in taken and name != topic.name and (twin := _leftovers(bag, name)):
         # ROS 1 has a connection for each publisher, and each keeps its own properties.
         properties = retyped(topic, name, CLOUD).properties
-        return replace(twin, properties=properties) if topic.encoding == "ros1" else twin
+        return twin._replace(properties=properties) if topic.encoding == "ros1" else twin
     while name in taken:
         name += DECODED
     return retyped(topic, name, CLOUD)

@@ -2,15 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
-from mcap.records import Attachment, Metadata
+from mcap.records import Attachment, Metadata, Schema
 
 
-@dataclass(frozen=True)
-class Topic:
+class Topic(NamedTuple):
     name: str
     type: str
     encoding: str  # of the messages: "cdr", "ros1" or any other
@@ -19,14 +18,20 @@ class Topic:
     properties: tuple[tuple[str, str], ...] = ()  # QoS, type hash, latching and so on
 
 
-@dataclass(frozen=True)
-class Message:
+class Message(NamedTuple):
     topic: Topic
-    data: bytes = field(repr=False)
+    data: bytes
     log_time: int
     publish_time: int = 0
     sequence: int = 0
-    progress: float = field(default=0.0, compare=False)  # the part of its file read so far
+    progress: float = 0.0  # the part of its file read so far
+
+
+class PrivateRecord(NamedTuple):
+    """One that MCAP leaves to applications."""
+
+    opcode: int
+    data: bytes
 
 
 @dataclass(frozen=True)
@@ -36,9 +41,10 @@ class Damage:
     cause: str
 
 
-Content = Topic | Message | Attachment | Metadata
+Content = Topic | Message | Attachment | Metadata | Schema | PrivateRecord  # a schema of no topic
 Record = Content | Damage
 Write = Callable[[Content], None]
+_WITH_DATA = (Message, Attachment, PrivateRecord)
 
 
 class BagFile(Protocol):
@@ -54,4 +60,4 @@ class BagFile(Protocol):
 
 def weight(record: Record) -> int:
     """About the bytes that it holds."""
-    return len(record.data) if isinstance(record, Message | Attachment) else 0
+    return len(record.data) if isinstance(record, _WITH_DATA) else 0

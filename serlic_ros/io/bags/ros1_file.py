@@ -1,32 +1,39 @@
 """ROS 1 bags. They are read record by record, since a power loss leaves no index."""
 
+import struct
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from functools import partial
+from contextlib import AbstractContextManager, suppress
 from io import BytesIO
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
-import lz4.frame
-from rosbags.interfaces import Connection
-from rosbags.rosbag1 import Writer
 from rosbags.rosbag1.reader import Header, RecordType, read_uint32
-from rosbags.typesys.msg import normalize_msgtype
 
 from serlic_ros.errors import ReadError
 from serlic_ros.io.bags.chunks import MAX_CHUNK_BYTES, PARSE_ERRORS, cause_of, inflate
-from serlic_ros.io.bags.records import Content, Damage, Message, Record, Topic, Write
+from serlic_ros.io.bags.records import Damage, Message, Record, Topic, Write
+from serlic_ros.io.bags.ros1_writer import MAGIC, text_of, write_bag
 
-_MAGIC = b"#ROSBAG V2.0\n"
-_PROPERTIES = ("md5sum", "callerid", "latching")
+_DEFINING = ("type", "message_definition")  # a connection's other fields are its properties
+_KNOWN_FIELDS = {"op", "conn", "time", "topic"}
+_INDEXES = (RecordType.BAGHEADER, RecordType.IDXDATA, RecordType.CHUNK_INFO)
+# A message record up to its data, with its three fields in the order of rosbag and of rosbags.
+_ROSBAG_MESSAGE = (
+    struct.Struct("<13sI17sIII"),
+    (b"&\0\0\0\t\0\0\0conn=", b"\4\0\0\0op=\2\r\0\0\0time="),
+)
+_ROSBAGS_MESSAGE = (
+    struct.Struct("<21sI9sIII"),
+    (b"&\0\0\0\4\0\0\0op=\2\t\0\0\0conn=", b"\r\0\0\0time="),
+)
 
 
 class Ros1File:
     def __init__(self, path: Path) -> None:
         self._path, self._size = path, path.stat().st_size
         with path.open("rb") as stream:
-            if stream.read(len(_MAGIC)) != _MAGIC:
-                raise ReadError(f"not a ROS 1 bag: it does not start with {_MAGIC.decode()!r}")
+            if stream.read(len(MAGIC)) != MAGIC:
+                raise ReadError(f"not a ROS 1 bag: it does not start with {MAGIC.decode()!r}")
             try:
                 header = Header.read(stream, RecordType.BAGHEADER)
                 self._index = header.get_uint64("index_pos")
@@ -52,10 +59,14 @@ class Ros1File:
         yield from topics.values()
         start, damage = 0, None
         try:
-            for outer, content, end in self._walk_from(len(_MAGIC)):
+            for outer, content, end in self._walk_from(len(MAGIC)):
                 try:
-                    for header, data in _unchunk(outer, content, is_last=end >= self._size):
-                        yield from _interpret(header, data, topics, min(end / self._size, 1))
+                    progress = min(end / self._size, 1)
+                    if outer.get_uint8("op") == RecordType.CHUNK:
+                        data = _unpack(outer, content, is_last=end >= self._size)
+                        yield from _in_chunk(data, topics, progress)
+                    else:
+                        yield from _interpret(outer, content, topics, progress)
                 except PARSE_ERRORS as error:
                     if end >= self._size:
                         raise
@@ -71,91 +82,76 @@ class Ros1File:
             stream.seek(min(start, self._size))
             yield from _walk(stream, self._size)
 
-    @contextmanager
-    def writer(self, path: Path) -> Iterator[Write]:
-        connections: dict[Topic, Connection] = {}
-
-        def write(item: Content) -> None:
-            topic = item.topic if isinstance(item, Message) else item
-            assert isinstance(topic, Topic)  # the format has no attachments or metadata
-            if topic not in connections:
-                properties = dict(topic.properties)
-                connections[topic] = writer.add_connection(
-                    topic.name,
-                    normalize_msgtype(topic.type),
-                    msgdef=topic.definition.decode(errors="replace"),
-                    md5sum=properties.get("md5sum", "*"),
-                    callerid=properties.get("callerid"),
-                    latching=int(properties["latching"]) if "latching" in properties else None,
-                )
-            if isinstance(item, Message):
-                writer.write(connections[topic], item.log_time, item.data)
-
-        with _Writer(path, self._compression()) as writer:
-            yield write
+    def writer(self, path: Path) -> AbstractContextManager[Write]:
+        return write_bag(path, self._compression())
 
     def _compression(self) -> bytes:
         with suppress(*PARSE_ERRORS):
-            for header, _, _ in self._walk_from(len(_MAGIC)):
+            for header, _, _ in self._walk_from(len(MAGIC)):
                 if "compression" in header:
                     return header["compression"]
         return b"none"
 
 
-class _Writer(Writer):
-    def __init__(self, path: Path, compression: bytes) -> None:
-        super().__init__(path)
-        if compression == b"bz2":
-            self.set_compression(Writer.CompressionFormat.BZ2)
-        elif compression == b"lz4":
-            self.set_compression(Writer.CompressionFormat.LZ4)
-            # ROS 1's own decoder takes no other frame options.
-            self.compressor = partial(
-                lz4.frame.compress, block_linked=False, content_checksum=True, store_size=False
-            )
-
-    def write_chunk(self, chunk: Any) -> None:
-        """Keeps only the number of a written chunk's messages, so that memory stays flat."""
-        super().write_chunk(chunk)
-        chunk.connections = {key: range(len(index)) for key, index in chunk.connections.items()}
-
-
 def _walk(stream: BinaryIO, size: int) -> Iterator[tuple[Header, bytes, int]]:
     """Each record's header, data and end. Only a chunk may be incomplete."""
     while stream.tell() < size:
+        start = stream.tell()
+        if start + read_uint32(stream) > size:
+            raise EOFError("the last record is incomplete")
+        stream.seek(start)
         header, length = Header.read(stream), read_uint32(stream)
         is_chunk = header.get_uint8("op") == RecordType.CHUNK
         if is_chunk and not length:  # the recorder fills the length in when it closes the chunk
             length = size - stream.tell()
         end = stream.tell() + length
         if end <= size or is_chunk:
-            yield header, stream.read(length), end
+            yield header, stream.read(min(length, size - stream.tell())), end
         if end > size:
             raise EOFError("the last record is incomplete")
 
 
-def _unchunk(header: Header, data: bytes, is_last: bool) -> Iterator[tuple[Header, bytes]]:
-    if header.get_uint8("op") != RecordType.CHUNK:
-        yield header, data
-        return
+def _unpack(header: Header, data: bytes, is_last: bool) -> bytes:
     size = header.get_uint32("size")  # 0 in a chunk that was never closed
     data = inflate(data, header.get_string("compression"), size or MAX_CHUNK_BYTES)
     if len(data) != size and not is_last:
         raise ValueError(f"it holds {len(data)} bytes in place of {size}")
-    for inner, content, _ in _walk(BytesIO(data), len(data)):
-        yield inner, content
+    return data
+
+
+def _in_chunk(data: bytes, topics: dict[int, Topic], progress: float) -> Iterator[Record]:
+    """A message in one of the usual forms is read in one step, which is five times as fast."""
+    stream, at, size = BytesIO(data), 0, len(data)
+    while at < size:
+        form, usual = _ROSBAG_MESSAGE if data[at + 4 : at + 5] == b"\t" else _ROSBAGS_MESSAGE
+        if (start := at + form.size) <= size:
+            first, number, second, seconds, nanoseconds, length = form.unpack_from(data, at)
+            if (first, second) == usual and start + length <= size:
+                at, time = start + length, seconds * 10**9 + nanoseconds
+                yield Message(topics[number], data[start:at], time, 0, 0, progress)
+                continue
+        stream.seek(at)
+        header, content, at = next(_walk(stream, size))
+        if at > size:
+            raise EOFError("the last record is incomplete")
+        yield from _interpret(header, content, topics, progress)
 
 
 def _interpret(
     header: Header, data: bytes, topics: dict[int, Topic], progress: float
-) -> Iterator[Topic | Message]:
+) -> Iterator[Record]:
     kind = header.get_uint8("op")
     if kind == RecordType.MSGDATA:
         topic = topics[header.get_uint32("conn")]
         yield Message(topic, data, header.get_time("time"), progress=progress)
-    elif kind == RecordType.CONNECTION and (number := header.get_uint32("conn")) not in topics:
-        topics[number] = _topic(header, data)
-        yield topics[number]
+    elif kind == RecordType.CONNECTION:
+        if (number := header.get_uint32("conn")) not in topics:
+            topics[number] = _topic(header, data)
+            yield topics[number]
+    elif kind not in _INDEXES:
+        yield Damage(f"a record of the unknown type {kind} is left out")
+    if kind in (RecordType.MSGDATA, RecordType.CONNECTION) and header.keys() - _KNOWN_FIELDS:
+        yield Damage(f"a record's fields {sorted(header.keys() - _KNOWN_FIELDS)} are left out")
 
 
 def _topic(header: Header, data: bytes) -> Topic:
@@ -168,5 +164,5 @@ def _topic(header: Header, data: bytes) -> Topic:
         "ros1",
         "ros1msg",
         fields["message_definition"],
-        tuple((key, fields.get_string(key)) for key in _PROPERTIES if fields.get(key)),
+        tuple(sorted((key, text_of(fields[key])) for key in fields if key not in _DEFINING)),
     )

@@ -26,7 +26,8 @@ _TYPES: dict[str, dict[str, type]] = {
     "metadata": {"metadata_version": int, "metadata": str},
 }
 _NAME = r"""(\w+|"[^"]+"|'[^']+'|`[^`]+`|\[[^]]+])"""
-_PLAIN = re.compile(rf"CREATE (TABLE {_NAME}\s*\(|(UNIQUE )?INDEX )", re.IGNORECASE)
+_PLAIN = re.compile(rf"CREATE (TABLE {_NAME}\s*\(|((UNIQUE )?INDEX|VIEW|TRIGGER) )", re.IGNORECASE)
+_MARKS = ("user_version", "application_id")
 _MESSAGE_TYPES = (int, int, int, bytes)
 _ERRORS = (sqlite3.Error, UnicodeDecodeError)  # the second for a message that quotes damaged text
 
@@ -36,8 +37,10 @@ class SqliteFile:
         self._path, self._damage = path, list[Damage]()
         try:
             with self._connect() as database:
-                query = "SELECT type, name, sql FROM sqlite_master WHERE name NOT LIKE 'sqlite_%'"
-                self._schema = [row for row in database.execute(query) if _is_plain(*row)]
+                self._schema = self._read_schema(database)
+                self._marks = {
+                    name: database.execute(f"PRAGMA {name}").fetchone()[0] for name in _MARKS
+                }
                 columns = _columns(database, "messages")
                 self._tables = {
                     name: self._read_table(database, name)
@@ -56,6 +59,14 @@ class SqliteFile:
             row["id"]: _topic(row, defined.get(row["type"], {})) for row in self._tables["topics"]
         }
 
+    def _read_schema(self, database: sqlite3.Connection) -> list[tuple[str, str, str]]:
+        query = "SELECT type, name, sql FROM sqlite_master WHERE name NOT GLOB 'sqlite_*'"
+        entries = database.execute(query).fetchall()
+        for entry in entries:
+            if not _is_plain(*entry):
+                self._damage.append(Damage(f"the {entry[0]} {entry[1]!r} cannot be copied"))
+        return [entry for entry in entries if _is_plain(*entry)]
+
     def topics(self) -> list[Topic]:
         return list(self._topics.values())
 
@@ -69,7 +80,7 @@ class SqliteFile:
             elif topic := self._topics.get(row[1]):
                 row_id, _, time, data = row
                 done += len(data)
-                yield Message(topic, data, time, sequence=row_id, progress=min(done / size, 1))
+                yield Message(topic, data, time, 0, row_id, min(done / size, 1))
             else:
                 orphans += 1
         if orphans:
@@ -79,7 +90,7 @@ class SqliteFile:
             yield Metadata(RECORD_NAME, {RECORD_TEXT: entry["metadata"], "version": version})
 
     def _rows(self) -> Iterator[Row | Damage]:
-        last, cause = -1, "its size differs from that in its header"
+        last, cause = -(1 << 63), "its size differs from that in its header"
         if is_whole(self._path):
             query = "SELECT id, topic_id, timestamp, CAST(data AS BLOB) FROM messages ORDER BY id"
             try:
@@ -112,6 +123,9 @@ class SqliteFile:
                     _insert(database, _DEFINITIONS, _definition(topic))
             return numbers[topic]
 
+        def statements(are_tables: bool) -> list[str]:
+            return [sql for *_, sql in self._schema if (sql[7:12].upper() == "TABLE") == are_tables]
+
         def write(item: Content) -> None:
             if isinstance(item, Message):
                 row = item.sequence, number_of(item.topic), item.log_time, item.data
@@ -126,12 +140,16 @@ class SqliteFile:
             with closing(sqlite3.connect(path)) as database:
                 # An unfinished file is thrown away, so it needs no journal.
                 database.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
-                for _, _, statement in self._schema:
+                for name, value in self._marks.items():
+                    database.execute(f"PRAGMA {name} = {value:d}")
+                for statement in statements(are_tables=True):
                     database.execute(statement)
                 for name, rows in self._tables.items():
                     for row in () if name in ("topics", "metadata") else rows:
                         _insert(database, name, row)
                 yield write
+                for statement in statements(are_tables=False):  # last, so that no trigger runs
+                    database.execute(statement)
                 database.commit()
         except sqlite3.Error as error:
             code = errno.ENOSPC if "disk is full" in str(error) else errno.EIO
@@ -161,7 +179,7 @@ class SqliteFile:
 
 
 def _is_plain(*entry: object) -> bool:
-    """Whether an entry of the schema makes a table or an index, and does no more.
+    """Whether an entry of the schema makes a table, index, view or trigger, and does no more.
 
     A copy runs these statements, and the file may hold any in their place.
     """

@@ -1,10 +1,11 @@
 """Open a bag file of any format, through rosbag2's own compression of files and messages."""
 
+import io
+import os
 import shutil
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import replace
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -24,7 +25,7 @@ FORMATS: dict[str, Callable[[Path], BagFile]] = {
 }
 _ZSTD = ".zstd"
 SUFFIXES = (*FORMATS, ".mcap.zstd", ".db3.zstd")
-_SQLITE_SIDECARS = ("-wal", "-journal", "-shm")
+SIDECAR_ENDINGS = ("-wal", "-journal", "-shm")
 
 
 def bag_suffix(path: Path) -> str | None:
@@ -32,10 +33,17 @@ def bag_suffix(path: Path) -> str | None:
     return next((suffix for suffix in SUFFIXES if name.endswith(suffix)), None)
 
 
-def sidecars(path: Path) -> list[Path]:
-    """The files in which SQLite keeps what it has not yet merged into the database at `path`."""
-    beside = (path.with_name(path.name + ending) for ending in _SQLITE_SIDECARS)
-    return [file for file in beside if file.exists()] if bag_suffix(path) == ".db3" else []
+def sidecars(path: Path) -> dict[str, Path]:
+    """By their endings, the files in which SQLite keeps what it has not yet merged into `path`.
+
+    Those of a link lie beside the file that it leads to, unless they are linked as well.
+    """
+    if bag_suffix(path) != ".db3":
+        return {}
+    bases = (os.path.realpath(path), path)
+    beside = ((ending, f"{base}{ending}") for base in bases for ending in SIDECAR_ENDINGS)
+    # `Path.is_file` raises for a name that the ending made too long.
+    return {ending: Path(name) for ending, name in beside if os.path.isfile(name)}  # noqa: PTH113
 
 
 class Storage:
@@ -49,7 +57,7 @@ class Storage:
         self._is_zstd = suffix.endswith(_ZSTD)
         with ExitStack() as stack:
             plain = path
-            if self._is_zstd or any(file.stat().st_size for file in sidecars(path)):
+            if self._is_zstd or any(file.stat().st_size for file in sidecars(path).values()):
                 plain = Path(stack.enter_context(TemporaryDirectory(prefix="serlic-")), "plain")
                 (_unpack if self._is_zstd else _merge_sidecars)(path, plain)
             try:
@@ -73,7 +81,7 @@ class Storage:
                 yield Damage(f"{self.path}: {record.cause}")
             elif isinstance(record, Message) and self._has_zstd_messages:
                 try:
-                    yield replace(record, data=inflate(record.data, "zstd"))
+                    yield record._replace(data=_unpack_message(record.data))
                 except PARSE_ERRORS as error:
                     cause = cause_of(error)
                     yield Damage(f"{self.path}: a message on {record.topic.name}: {cause}")
@@ -84,10 +92,10 @@ class Storage:
     def writer(self, path: Path) -> Iterator[Write]:
         def write_zstd(item: Content) -> None:
             if isinstance(item, Message):
-                item = replace(item, data=zstandard.compress(item.data))
+                item = item._replace(data=zstandard.compress(item.data))
             write(item)
 
-        plain = path.with_name(f"{path.name}.plain") if self._is_zstd else path
+        plain = path.with_name(".serlic-plain") if self._is_zstd else path
         with self._file.writer(plain) as write:
             yield write_zstd if self._has_zstd_messages else write
         if self._is_zstd:
@@ -95,6 +103,27 @@ class Storage:
                 packer = zstandard.ZstdCompressor(write_checksum=True)
                 packer.copy_stream(source, sink, plain.stat().st_size)
             plain.unlink()
+
+
+def _unpack_message(data: bytes) -> bytes:
+    plain, size = inflate(data, "zstd"), zstandard.frame_content_size(data)
+    if len(plain) < size:
+        raise ValueError(f"it is cut short, at {len(plain)} of {size} bytes")
+    return plain
+
+
+def is_unpacked(plain: Path, packed: Path) -> bool:
+    """Whether `plain` holds nothing but what the zstd file `packed` does, or the start of that."""
+    if plain.is_symlink() or not plain.is_file() or not packed.is_file():
+        return False
+    if any(file.stat().st_size for ending, file in sidecars(plain).items() if ending != "-shm"):
+        return False
+    with plain.open("rb") as copy, zstandard.open(packed) as source:
+        reader = io.BufferedReader(source)
+        with suppress(zstandard.ZstdError):
+            pieces = iter(lambda: copy.read(1 << 20), b"")
+            return all(piece == reader.read(len(piece)) for piece in pieces)
+    return False
 
 
 def _unpack(path: Path, plain: Path) -> None:
@@ -108,8 +137,8 @@ def _unpack(path: Path, plain: Path) -> None:
 
 def _merge_sidecars(path: Path, plain: Path) -> None:
     """SQLite recovers a database by writing to it, so it gets a copy."""
-    for file in (path, *sidecars(path)):
-        shutil.copyfile(file, f"{plain}{file.name.removeprefix(path.name)}")
+    for ending, file in ({"": path} | sidecars(path)).items():
+        shutil.copyfile(file, f"{plain}{ending}")
     with closing(sqlite3.connect(plain)) as database:
         try:
             database.execute("PRAGMA journal_mode = DELETE")

@@ -8,8 +8,8 @@ import numpy as np
 
 from serlic_ros.cloud import DATATYPES, MAX_BYTES, PointField
 from serlic_ros.errors import ReadError
-from serlic_ros.io.scans.scan import (
-    Scan,
+from serlic_ros.io.scans.parts import (
+    ScanParts,
     check_no_more_points,
     head_lines,
     make_cloud,
@@ -18,41 +18,44 @@ from serlic_ros.io.scans.scan import (
     take_points,
     whole_number,
 )
-from serlic_ros.io.scans.text import format_points, is_point, parse_points
+from serlic_ros.io.scans.spelling import format_points
+from serlic_ros.io.scans.text import parse_points
 
 _DATATYPES = {code: number for number, code in DATATYPES.items() if code[0] in "iuf"}
+_DATATYPES["b1"] = _DATATYPES["u1"]  # PCL's bool
 _ENCODINGS = ("ascii", "binary", "binary_compressed")
 _SIZES = struct.Struct("<II")  # of the LZF data, packed and unpacked
 _MAX_LZF_RATIO = 88  # its longest copy takes 3 bytes, and gives 264
 _PADDING = "_"
 
 
-def parse(data: bytes) -> Scan:
+def parse(data: bytes) -> ScanParts:
     head, body = split_head(data, "DATA")
     entries = _entries(head)
     fields, (height, width), encoding = _fields(entries), _shape(entries), _encoding(entries)
     count, step = height * width, fields[-1].end
     if encoding == "ascii":
-        lines = list(filter(is_point, body.splitlines()))
-        return Scan(parse_points(lines, fields, height, width), head)
-    points, tail = take_points(body, count, step) if encoding == "binary" else (b"", body)
-    if encoding == "binary_compressed" and count:
-        points, tail = _unpack(body, fields, count)
+        cloud, text, _ = parse_points(body, fields, height, width)
+        return ScanParts(cloud, head, text=text)
+    is_packed = encoding == "binary_compressed" and count
+    points, tail = _unpack(body, fields, count) if is_packed else take_points(body, count, step)
     check_no_more_points(tail, count, step)
     cloud = make_cloud(fields, points, height, width)
-    return Scan(replace(cloud, fields=[f for f in fields if f.name != _PADDING]), head, tail)
+    return ScanParts(replace(cloud, fields=[f for f in fields if f.name != _PADDING]), head, tail)
 
 
-def render(scan: Scan) -> bytes:
+def render(scan: ScanParts) -> bytes:
     entries, body = _entries(scan.head), scan.cloud.data
     if _encoding(entries) == "ascii":
-        body = format_points(scan.cloud, scan.head)
-    elif _encoding(entries) == "binary_compressed" and body:
+        return b"".join([scan.head, *format_points(scan), scan.tail])
+    if _encoding(entries) == "binary_compressed" and body:
         rows = scan.cloud.point_bytes()
-        plain = b"".join(rows[:, f.offset : f.end].tobytes() for f in _fields(entries))
+        if rows.shape[1] != _fields(entries)[-1].end:
+            raise ReadError("its header does not fit its points")
+        plain = b"".join(_column(rows, f).tobytes() for f in filter(_has_bytes, _fields(entries)))
         packed = lzf.compress(plain, len(plain) + len(plain) // 16 + 64)  # noise grows a little
         body = _SIZES.pack(len(packed), len(plain)) + packed
-    return scan.head + body + scan.tail
+    return b"".join([scan.head, body, scan.tail])
 
 
 def _entries(head: bytes) -> dict[str, list[str]]:
@@ -98,9 +101,9 @@ def _shape(entries: dict[str, list[str]]) -> tuple[int, int]:
     return height, width
 
 
-def _unpack(body: bytes, fields: list[PointField], count: int) -> tuple[bytes, bytes]:
+def _unpack(body: memoryview, fields: list[PointField], count: int) -> tuple[bytes, bytes]:
     """LZF data holds one field after another; returns it point after point, and the rest."""
-    packed, size = _SIZES.unpack(body[: _SIZES.size].ljust(_SIZES.size, b"\0"))
+    packed, size = _SIZES.unpack(bytes(body[: _SIZES.size]).ljust(_SIZES.size, b"\0"))
     end = _SIZES.size + packed
     if end > len(body):
         raise ReadError(f"it is cut short: its compressed points need {end} bytes of {len(body)}")
@@ -109,8 +112,21 @@ def _unpack(body: bytes, fields: list[PointField], count: int) -> tuple[bytes, b
     if size > (limit := min(MAX_BYTES, _MAX_LZF_RATIO * packed)):
         raise ReadError(f"its {packed} compressed bytes claim to be {size}; the limit is {limit}")
     try:
-        plain = np.frombuffer(lzf.decompress(body[_SIZES.size : end], size) or b"", np.uint8, size)
+        unpacked = lzf.decompress(bytes(body[_SIZES.size : end]), size)
+        plain = np.frombuffer(unpacked or b"", np.uint8, size)
     except ValueError:
         raise ReadError("its compressed data is damaged") from None
-    columns = [plain[count * f.offset : count * f.end].reshape(count, -1) for f in fields]
-    return np.hstack(columns).tobytes(), body[end:]
+    rows = np.empty((count, fields[-1].end), np.uint8)
+    for field in filter(_has_bytes, fields):
+        column = _column(rows, field)
+        column[:] = plain[count * field.offset : count * field.end].view(column.dtype)
+    return rows.tobytes(), bytes(body[end:])
+
+
+def _column(rows: np.ndarray, field: PointField) -> np.ndarray:
+    """One item a point, which NumPy copies several times as fast as its bytes."""
+    return rows[:, field.offset : field.end].view(f"V{field.end - field.offset}")[:, 0]
+
+
+def _has_bytes(field: PointField) -> bool:
+    return field.end > field.offset

@@ -1,11 +1,12 @@
 """PLY files, ASCII or binary. The vertices are the cloud, and later elements stay as they are."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from serlic_ros.cloud import PointField
 from serlic_ros.errors import ReadError
-from serlic_ros.io.scans.scan import (
-    Scan,
+from serlic_ros.io.scans.parts import (
+    ScanParts,
     check_no_more_points,
     head_lines,
     make_cloud,
@@ -14,12 +15,14 @@ from serlic_ros.io.scans.scan import (
     take_points,
     whole_number,
 )
-from serlic_ros.io.scans.text import format_points, is_point, parse_points
+from serlic_ros.io.scans.ply_lists import VertexList, put_lists, take_lists
+from serlic_ros.io.scans.spelling import format_points
+from serlic_ros.io.scans.text import parse_points
 
 _DATATYPES = {
     "char": 1, "uchar": 2, "short": 3, "ushort": 4, "int": 5, "uint": 6, "float": 7, "double": 8,
     "int8": 1, "uint8": 2, "int16": 3, "uint16": 4, "int32": 5, "uint32": 6,
-    "float32": 7, "float64": 8, "int64": 9, "uint64": 10,
+    "float32": 7, "float64": 8, "int64": 9, "uint64": 10, "bool": 2,
 }  # fmt: skip
 _FORMATS = ("ascii", "binary_little_endian", "binary_big_endian")
 
@@ -31,32 +34,56 @@ class _Element:
     properties: list[list[str]] = field(default_factory=list)
 
 
-def parse(data: bytes) -> Scan:
+def parse(data: bytes) -> ScanParts:
     head, body = split_head(data, "end_header")
-    encoding, elements = _format(head), _elements(head)
+    encoding, (vertex, *later) = _format(head), _elements_from_vertex(head)
+    count, (fields, lists) = vertex.count, _properties(vertex, encoding)
+    later, step = [element for element in later if element.count], fields[-1].end
+    if encoding == "ascii":
+        positions = tuple(entry.position for entry in lists)
+        cloud, text, tail = parse_points(body, fields, 1, count, positions, has_tail=bool(later))
+        scan = ScanParts(cloud, head, tail, text=text)
+    else:
+        if lists:
+            points, between, tail = take_lists(body, count, step, lists)
+        else:
+            between, (points, tail) = b"", take_points(body, count, step)
+        if not later:
+            check_no_more_points(tail, count, step)
+        cloud = make_cloud(fields, points, 1, count, encoding == "binary_big_endian")
+        scan = ScanParts(cloud, head, tail, between)
+    if lists:
+        return replace(scan, rounding="never")
+    # Moving a vertex by any amount can flatten or flip a face.
+    return replace(scan, rounding="on request") if any(map(_joins_vertices, later)) else scan
+
+
+def render(scan: ScanParts) -> bytes:
+    encoding, body = _format(scan.head), [scan.cloud.data]
+    if encoding == "ascii":
+        body = format_points(scan)
+    elif scan.between:
+        _, lists = _properties(_elements_from_vertex(scan.head)[0], encoding)
+        body = [put_lists(scan.cloud, scan.between, lists)]
+    return b"".join([scan.head, *body, scan.tail])
+
+
+def _joins_vertices(element: _Element) -> bool:
+    return element.name in ("face", "edge") or any(map(_is_list, element.properties))
+
+
+def _is_list(words: list[str]) -> bool:
+    return "".join(words[:1]).lower() == "list"
+
+
+def _elements_from_vertex(head: bytes) -> list[_Element]:
+    elements = _elements(head)
     position = next((i for i, element in enumerate(elements) if element.name == "vertex"), None)
     if position is None:
         raise ReadError("it holds no cloud: there is no vertex element")
     if earlier := [element.name for element in elements[:position] if element.count]:
         raise ReadError(f"the element {earlier[0]} comes before the vertices; save them first")
-    count, fields = elements[position].count, _fields(elements[position])
-    later = sum(element.count for element in elements[position + 1 :])
-    if encoding == "ascii":
-        lines = body.splitlines(keepends=True)
-        rows = [number for number, line in enumerate(lines) if is_point(line)]
-        end = rows[count] if later and count < len(rows) else len(lines)
-        cloud = parse_points([lines[row] for row in rows if row < end], fields, 1, count)
-        return Scan(cloud, head, b"".join(lines[end:]))
-    points, tail = take_points(body, count, fields[-1].end)
-    if not later:
-        check_no_more_points(tail, count, fields[-1].end)
-    return Scan(make_cloud(fields, points, 1, count, encoding == "binary_big_endian"), head, tail)
-
-
-def render(scan: Scan) -> bytes:
-    is_text = _format(scan.head) == "ascii"
-    body = format_points(scan.cloud, scan.head) if is_text else scan.cloud.data
-    return scan.head + body + scan.tail
+    return elements[position:]
 
 
 def _format(head: bytes) -> str:
@@ -80,12 +107,19 @@ def _elements(head: bytes) -> list[_Element]:
     return elements
 
 
-def _fields(vertex: _Element) -> list[PointField]:
-    if not vertex.properties:
-        raise ReadError("its vertices have no properties")
-    columns = []
+def _properties(vertex: _Element, encoding: str) -> tuple[list[PointField], list[VertexList]]:
+    order: Literal["big", "little"] = "big" if encoding == "binary_big_endian" else "little"
+    columns, lists, offset = list[tuple[str, int, int]](), [], 0
     for words in vertex.properties:
-        if len(words) < 2 or words[0].lower() not in _DATATYPES:
-            raise ReadError(f"the vertex property {' '.join(words)!r} is no single, named number")
-        columns.append((" ".join(words[1:]), _DATATYPES[words[0].lower()], 1))
-    return packed_fields(columns)
+        types = [word.lower() for word in (words[1:3] if _is_list(words) else words[:1])]
+        if len(words) <= _is_list(words) + len(types) or not set(types) <= _DATATYPES.keys():
+            raise ReadError(f"the vertex property {' '.join(words)!r} lacks a name or a known type")
+        sizes = [PointField("", 0, _DATATYPES[name]).end for name in types]
+        if _is_list(words):
+            lists.append(VertexList(len(columns), offset, sizes[0], sizes[1], order))
+        else:
+            columns.append((" ".join(words[1:]), _DATATYPES[types[0]], 1))
+            offset += sizes[0]
+    if not columns:
+        raise ReadError("its vertices have no properties that are single numbers")
+    return packed_fields(columns), lists

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
@@ -12,21 +13,33 @@ _MAX_DIGITS = 20
 
 
 @dataclass(frozen=True)
-class Scan:
+class PointText:
+    """The points of an ASCII file, as they were written."""
+
+    blocks: list[tuple[memoryview, int]]  # whole lines, and the number of points in them
+    lists: tuple[int, ...] = ()  # for each list of a PLY vertex, the number of values before it
+
+
+@dataclass(frozen=True)
+class ScanParts:
     """The bytes around the points are kept as they are: comments, a viewpoint, a mesh's faces."""
 
     cloud: Cloud
     head: bytes = b""
     tail: bytes = b""
+    between: bytes = b""  # the values: a text's spelling, or a binary PLY's lists. Compressed
+    text: PointText | None = None
+    # Whether x, y and z may move: as the codec sees fit, at the user's word, or not at all.
+    rounding: Literal["default", "on request", "never"] = "default"
 
 
-def split_head(data: bytes, last_word: str) -> tuple[bytes, bytes]:
+def split_head(data: bytes, last_word: str) -> tuple[bytes, memoryview]:
     """The header, through the line that starts with `last_word`, and the rest."""
     pattern = rb"[\r\n][ \t]*%b\b[^\r\n]*(\r\n|\n|\r|\Z)" % last_word.encode()
     found = re.search(pattern, data, re.IGNORECASE)
     if not found:
         raise ReadError(f"it has no {last_word} line; the header must be ASCII or UTF-8 text")
-    return data[: found.end()], data[found.end() :]
+    return data[: found.end()], memoryview(data)[found.end() :]
 
 
 def head_lines(head: bytes) -> list[list[str]]:
@@ -57,14 +70,14 @@ def packed_fields(columns: list[tuple[str, int, int]]) -> list[PointField]:
     return fields
 
 
-def take_points(body: bytes, count: int, step: int) -> tuple[bytes, bytes]:
+def take_points(body: memoryview, count: int, step: int) -> tuple[bytes, bytes]:
     """The bytes of `count` points, and the rest."""
     if len(body) < count * step:
         raise ReadError(
             f"it is cut short: {count} points of {step} bytes need {count * step}, "
             f"and it has {len(body)}"
         )
-    return body[: count * step], body[count * step :]
+    return bytes(body[: count * step]), bytes(body[count * step :])
 
 
 def check_no_more_points(tail: bytes, count: int, step: int) -> None:
@@ -74,11 +87,18 @@ def check_no_more_points(tail: bytes, count: int, step: int) -> None:
 
 
 def make_cloud(
-    fields: list[PointField], data: bytes, height: int, width: int, is_bigendian: bool = False
+    fields: list[PointField],
+    data: bytes,
+    height: int,
+    width: int,
+    is_bigendian: bool = False,
+    header: Header | None = None,
 ) -> Cloud:
     step = fields[-1].end
     cloud = as_cloud(
-        Cloud(Header(), height, width, fields, is_bigendian, step, width * step, data, False)
+        Cloud(
+            header or Header(), height, width, fields, is_bigendian, step, width * step, data, False
+        )
     )
     axes = [cloud.points[name] for name in ("x", "y", "z") if name in (cloud.dtype.names or ())]
     return replace(cloud, is_dense=all(np.isfinite(axis).all() for axis in axes))

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import filecmp
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import NamedTuple
 
 from serlic_ros import codec
 from serlic_ros.cloud import Cloud
-from serlic_ros.compare import broken_promises, largest_errors
+from serlic_ros.compare import compare
 from serlic_ros.io.models import decode_with
 
 _MAX_PROBLEMS = 20
@@ -40,7 +38,8 @@ class Verdict:
 
     def add(self, name: str, where: str, outcome: Comparison | Exception) -> None:
         if isinstance(outcome, Exception):
-            self.fail(f"{where}: {outcome}")
+            cause = "there is not enough memory" if isinstance(outcome, MemoryError) else outcome
+            self.fail(f"{where}: {cause}")
             return
         check = self.topic(name)
         check.frames += 1
@@ -57,12 +56,7 @@ class Comparison(NamedTuple):
     faults: list[str]
 
 
-def compare_files(original: Path, copy: Path, verdict: Verdict) -> None:
-    if not copy.is_file() or not filecmp.cmp(original, copy, shallow=False):
-        verdict.fail(f"{copy}: missing, or not a copy of {original}")
-
-
 def compare_cloud(cloud: Cloud, frame: bytes, model: bytes, device: str) -> Comparison:
     restored, precision = decode_with(model, frame, device), codec.describe(frame).precision
-    faults = broken_promises(cloud, restored, precision)
-    return Comparison(precision, largest_errors(cloud, restored), faults)
+    faults, errors = compare(cloud, restored, precision)
+    return Comparison(precision, errors, faults)

@@ -50,7 +50,9 @@ def test_the_references_leave_nothing_out():
         assert f"`{name}`" in text_of("library.md")
         options = [o for parameter in command.params for o in parameter.opts if o.startswith("-")]
         if name not in ("bench", "train"):  # they have pages of their own
-            assert [option for option in options if f"`{option}`" not in text_of("library.md")] == []
+            assert [
+                option for option in options if f"`{option}`" not in text_of("library.md")
+            ] == []
     for module in ("serlic_ros", "serlic_ros.codec", "serlic_ros.convert"):
         assert [n for n in import_module(module).__all__ if n not in text_of("library.md")] == []
 

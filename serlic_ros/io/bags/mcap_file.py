@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import repeat
 from pathlib import Path
-from typing import IO, cast
+from typing import IO
 
 from mcap import records as mcap
 from mcap.reader import SeekingReader
@@ -53,7 +53,7 @@ class McapFile:
         with self._path.open("rb") as stream:
             for record, end in self._unchunked(stream):
                 if type(record) is tuple:
-                    number, sequence, log_time, publish_time, data = cast(tuple, record)
+                    number, sequence, log_time, publish_time, data = record
                     if number not in topics:
                         # The summary's copy stands in for a channel that a damaged chunk held.
                         yield from declare(self._summary.channels.get(number))

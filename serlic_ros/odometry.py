@@ -42,25 +42,22 @@ def find_surfaces(points: np.ndarray) -> Surfaces:
     return Surfaces(np.stack([x, y, z], axis=1), normals, upright, voxels)
 
 
-def estimate_pose(before: Surfaces, now: Surfaces) -> np.ndarray | None:
+def estimate_pose(
+    before: Surfaces, now: Surfaces, least_overlap: float = _LEAST_OVERLAP
+) -> np.ndarray | None:
     """The [4, 4] that takes points of `now` to the frame of `before`; None if they do not match."""
     if min(before.upright.sum(), now.upright.sum()) < _FEWEST_UPRIGHT:
         return None
     pose = _search(before.centres[before.upright], _some(now.centres[now.upright], _SEARCH_PATCHES))
     centres, upright = _some(now.centres, _ICP_PATCHES), _some(now.upright, _ICP_PATCHES)
-    partners = np.empty(len(centres), np.intp)
+    rows = np.empty((len(centres), 7))
     for tolerance in _TOLERANCES:
         moved = centres @ pose[:3, :3].T + pose[:3, 3]
-        _pair(moved, upright, before, partners)
-        normals = before.normals[partners]
-        gaps = ((before.centres[partners] - moved) * normals).sum(axis=1)
-        weights = (partners >= 0) / (1 + (gaps / tolerance) ** 2) ** 2
-        slopes = np.hstack([np.cross(moved, normals), normals])
-        weighted = slopes.T * weights
+        matched = _linearise(moved, upright, before, tolerance, rows)
+        system = rows[:, :6].T @ rows
         # The identity holds still what the scene leaves open, such as the way along a tunnel.
-        pose = _as_pose(np.linalg.solve(weighted @ slopes + np.eye(6), weighted @ gaps)) @ pose
-    matched = upright & (partners >= 0) & (np.abs(gaps) < _CLOSE)
-    return pose if matched.sum() > _LEAST_OVERLAP * upright.sum() else None
+        pose = _as_pose(np.linalg.solve(system[:, :6] + np.eye(6), system[:, 6])) @ pose
+    return pose if matched > least_overlap * upright.sum() else None
 
 
 def _some(rows: np.ndarray, most: int) -> np.ndarray:
@@ -69,9 +66,10 @@ def _some(rows: np.ndarray, most: int) -> np.ndarray:
 
 def _as_pose(step: np.ndarray) -> np.ndarray:
     """From a small rotation vector and a shift, by Cayley's formula."""
-    half = np.cross(np.eye(3), step[:3] / 2)
-    pose = np.eye(4)
-    pose[:3, :3], pose[:3, 3] = np.linalg.solve(np.eye(3) - half, np.eye(3) + half), step[3:]
+    a, b, c = step[:3] / 2
+    half, pose = np.array([[0, -c, b], [c, 0, -a], [-b, a, 0]]), np.eye(4)
+    pose[:3, :3] += (half + half @ half) * (2 / (1 + a * a + b * b + c * c))
+    pose[:3, 3] = step[3:]
     return pose
 
 
@@ -105,8 +103,9 @@ def _vote(image: np.ndarray, corners: np.ndarray, votes: np.ndarray) -> None:
 @inline
 def _voxel(x: float, y: float, z: float) -> tuple[bool, int, int, int]:
     """Whether the point's voxel has all its neighbours, and its place."""
-    i, j, k = int(x + _SIDE / 2), int(y + _SIDE / 2), int(z + _LAYERS / 2)
-    return 0 < i < _SIDE - 1 and 0 < j < _SIDE - 1 and 0 < k < _LAYERS - 1, i, j, k
+    x, y, z = x + _SIDE / 2, y + _SIDE / 2, z + _LAYERS / 2
+    inside = 1 <= x < _SIDE - 1 and 1 <= y < _SIDE - 1 and 1 <= z < _LAYERS - 1
+    return (True, int(x), int(y), int(z)) if inside else (False, 0, 0, 0)
 
 
 @kernel
@@ -127,16 +126,38 @@ def _sum_voxels(points: np.ndarray, voxels: np.ndarray, sums: np.ndarray) -> int
 
 
 @kernel
-def _pair(centres: np.ndarray, upright: np.ndarray, other: Surfaces, partners: np.ndarray) -> None:
-    """For each centre, the other scan's nearest patch of its kind within a metre, or -1."""
+def _linearise(
+    centres: np.ndarray, upright: np.ndarray, other: Surfaces, tolerance: float, rows: np.ndarray
+) -> int:
+    """Fill rows [patch, 7] with six slopes and the gap to a partner, all times a weight.
+
+    Returns how many upright patches are close to theirs.
+    """
+    matched = 0
     for patch in range(len(centres)):
         x, y, z = centres[patch, 0], centres[patch, 1], centres[patch, 2]
-        inside, i, j, k = _voxel(x, y, z)
-        partners[patch], least = -1, 1.0
-        for around in range(27 if inside else 0):
-            found = other.voxels[i - 1 + around // 9, j - 1 + around // 3 % 3, k - 1 + around % 3]
-            if found >= 0 and other.upright[found] == upright[patch]:
+        partner = _partner(x, y, z, upright[patch], other)
+        there, normal = other.centres[partner], other.normals[partner]
+        a, b, c = normal[0], normal[1], normal[2]
+        gap = (there[0] - x) * a + (there[1] - y) * b + (there[2] - z) * c
+        weight = (partner >= 0) / (1 + (gap / tolerance) ** 2)
+        for place, term in enumerate((y * c - z * b, z * a - x * c, x * b - y * a, a, b, c, gap)):
+            rows[patch, place] = weight * term
+        matched += upright[patch] and partner >= 0 and abs(gap) < _CLOSE
+    return matched
+
+
+@inline
+def _partner(x: float, y: float, z: float, is_upright: bool, other: Surfaces) -> int:
+    """The other scan's nearest patch of the same kind within a metre, or -1."""
+    inside, i, j, k = _voxel(x, y, z)
+    partner, least = -1, 1.0
+    for column in range(9 if inside else 0):
+        for layer in range(k - 1, k + 2):
+            found = other.voxels[i - 1 + column // 3, j - 1 + column % 3, layer]
+            if found >= 0 and other.upright[found] == is_upright:
                 there = other.centres[found]
                 distance = (there[0] - x) ** 2 + (there[1] - y) ** 2 + (there[2] - z) ** 2
                 if distance < least:
-                    partners[patch], least = found, distance
+                    partner, least = found, distance
+    return partner

@@ -9,10 +9,21 @@ from serlic_ros.errors import SerlicError
 
 if TYPE_CHECKING:
     from serlic_ros.cloud import Cloud
-    from serlic_ros.codec import decode, decode_stream, encode, encode_stream
+    from serlic_ros.codec import encode, encode_stream
     from serlic_ros.io import read
+    from serlic_ros.preview import preview_stream
+    from serlic_ros.streams import decode, decode_stream
 
-__all__ = ["Cloud", "SerlicError", "decode", "decode_stream", "encode", "encode_stream", "read"]
+__all__ = [
+    "Cloud",
+    "SerlicError",
+    "decode",
+    "decode_stream",
+    "encode",
+    "encode_stream",
+    "preview_stream",
+    "read",
+]
 
 # colcon generates `serlic_ros.msg` in another folder of this name.
 __path__ = extend_path(__path__, __name__)
@@ -21,10 +32,11 @@ colcon_venv.add_packages()
 # Imported on first use: Numba alone takes longer to load than `serlic --help` may.
 _HOMES = {
     "Cloud": "cloud",
-    "decode": "codec",
-    "decode_stream": "codec",
+    "decode": "streams",
+    "decode_stream": "streams",
     "encode": "codec",
     "encode_stream": "codec",
+    "preview_stream": "preview",
     "read": "io",
 }
 

@@ -14,6 +14,7 @@ PACKAGE = Path(serlic_ros.__file__).parent
 LAYERS = [
     {"cli", "doctor", "nodes", "msg"},
     {"bench", "bev", "convert", "io", "training", "view"},
+    {"streams"},
     {"codec", "preview"},
     {"model"},
     {"cloud", "colcon_venv", "compare", "errors", "intrinsics", "jit", "odometry", "simulate"},

@@ -17,10 +17,11 @@ def warmup(
 
     Run it after installing, or as a step of a container image: serlic warmup
     """
-    from serlic_ros import codec
+    from serlic_ros import codec, preview
 
     for name in model or ["general"]:
         print(f"Loading the kernels for {name}; the first run compiles them...", flush=True)
         start = time.perf_counter()
         codec.warmup(name, device)
+        preview.warmup()
         print(f"Ready in {time.perf_counter() - start:.1f} s")

@@ -19,7 +19,7 @@ _USUAL_HZ = 10.0
 HEADROOM = 0.7  # of the measured rate; the rest is for ROS and for uneven frames
 
 
-class Workload(NamedTuple):
+class SensorSample(NamedTuple):
     name: str
     clouds: list[Cloud]
     hertz: float
@@ -36,11 +36,11 @@ class Rates(NamedTuple):
     decode: float
 
 
-def simulated_sensor() -> Workload:
-    return Workload("a simulated 64-line scan", [simulate.scan(columns=2048)], _USUAL_HZ)
+def simulated_sensor() -> SensorSample:
+    return SensorSample("a simulated 64-line scan", [simulate.scan(columns=2048)], _USUAL_HZ)
 
 
-def recorded_sensor(path: Path, topic: str | None) -> Workload:
+def recorded_sensor(path: Path, topic: str | None) -> SensorSample:
     """The first topic's first clouds. Their stamps give the rate, where they have any."""
     entries = read_entries(path, topic)
     if not (first := next(entries, None)):
@@ -50,10 +50,10 @@ def recorded_sensor(path: Path, topic: str | None) -> Workload:
     stamps = [cloud.header.stamp.sec + 1e-9 * cloud.header.stamp.nanosec for cloud in clouds]
     period = statistics.median([b - a for a, b in itertools.pairwise(stamps)] or [0])
     name = f"a cloud of {first.topic or path.name}"
-    return Workload(name, clouds, 1 / period if period > 0 else _USUAL_HZ)
+    return SensorSample(name, clouds, 1 / period if period > 0 else _USUAL_HZ)
 
 
-def measure(sensor: Workload, model: str) -> Rates:
+def measure(sensor: SensorSample, model: str) -> Rates:
     frames = list(codec.encode_stream(sensor.clouds, model=model))
     return Rates(
         _rate(lambda clouds: codec.encode_stream(clouds, model=model), sensor.clouds),
@@ -70,7 +70,7 @@ def _rate(stream: Callable[[Iterator[Any]], Iterator[Any]], items: Sequence[Any]
     return count / (time.perf_counter() - start)
 
 
-def check_speed(sensor: Workload, model: str, rates: Rates, without_model: Rates) -> Finding:
+def check_speed(sensor: SensorSample, model: str, rates: Rates, without_model: Rates) -> Finding:
     carried, plain = HEADROOM * rates.encode, HEADROOM * without_model.encode
     state = (
         f"{sensor.name} has {sensor.points:,.0f} points. With the model {model}, one is encoded "

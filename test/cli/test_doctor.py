@@ -73,7 +73,7 @@ def test_buffers():
     [(20, 40, ""), (10, 40, "model:=none, which carries 28 Hz"), (5, 10, "only 7.0 Hz")],
 )
 def test_advice_on_speed(with_model, without, advice):
-    sensor = speed.Workload("a scan", [speed.simulate.scan(lines=4, columns=64)], 10)
+    sensor = speed.SensorSample("a scan", [speed.simulate.scan(lines=4, columns=64)], 10)
     rates = [speed.Rates(rate, rate) for rate in (with_model, without)]
     finding = speed.check_speed(sensor, "general", *rates)
     assert advice in finding.advice

@@ -4,6 +4,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from serlic_ros.bench.preview import PreviewResult
 from serlic_ros.bench.results import CodecResult, InputResult
 
 
@@ -21,7 +22,33 @@ def print_result(result: InputResult, console: Console) -> None:
     for row in result.codecs:
         if row.loses:
             console.print(f"{row.codec} loses: {'; '.join(row.loses)}")
-    for peer, reason in result.skipped.items():
+    _print_skipped(result.skipped, console)
+
+
+def print_preview(result: PreviewResult, console: Console) -> None:
+    console.print(f"\n{result.input}: {result.frames} frames", style="bold")
+    table = _table(
+        "a frame", "voxel", "voxels", "RMS\nerror", "xyz\nbytes", "all\nbytes", "encode\nCPU ms",
+        "decode\nCPU ms", "check",
+    )  # fmt: skip
+    for row in result.rows:
+        table.add_row(
+            row.codec,
+            f"{row.voxel:g}",
+            _number(row.voxels, 0),
+            f"{row.rms_error:.3g}",
+            *(_number(size, 0) for size in (row.geometry_bytes, row.frame_bytes)),
+            *map(_number, (row.encode_ms, row.decode_ms)),
+            "ok" if row.is_exact else "FAILED",
+        )
+    console.print(table)
+    if result.laz_encode_ms is not None:
+        console.print(f"LAZ encodes a whole cloud in {result.laz_encode_ms:.1f} CPU ms")
+    _print_skipped(result.skipped, console)
+
+
+def _print_skipped(reasons: dict[str, str], console: Console) -> None:
+    for peer, reason in reasons.items():
         console.print(f"{peer} did not run: {reason}")
 
 

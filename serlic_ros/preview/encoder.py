@@ -24,6 +24,7 @@ from serlic_ros.preview.strays import find_strays, write_strays
 
 NEAR = 20.0  # metres from the sensor, beyond which a budget makes voxels larger
 _KEY_FRAMES, _KEY_SECONDS = 20, 2.0  # the most from one key frame to the next
+_BYTES_A_STRAY = 100  # of a budget, for each voxel outside the octree that a frame may list
 
 
 class _Draft(NamedTuple):
@@ -66,11 +67,11 @@ class PreviewEncoder:
         tags = self._shading.tags(returns)
 
         draft = self._code(cloud.header, returns, tags, references, motion, voxel)
-        while limit and (better := budget.retry(limit, voxel, len(draft.frame), draft.voxels)):
+        while limit and (better := budget.retry(voxel, len(draft.frame), draft.voxels)):
             voxel = better
             draft = self._code(cloud.header, returns, tags, references, motion, voxel)
         if limit:
-            budget.spend(limit, voxel, len(draft.frame), draft.voxels, is_key)
+            budget.spend(voxel, len(draft.frame), draft.voxels, is_key)
 
         self._references, self._surfaces = references.followed_by(draft.xyz), surfaces
         self._reference = checksum(draft.frame)
@@ -99,7 +100,10 @@ class PreviewEncoder:
         grid = fit_grid(returns.xyz, voxel, NEAR if self._frame_bytes else 0.0)
         keys = grid.keys(returns.xyz, tags)
         outside = np.flatnonzero(keys == OUTSIDE)
-        strays = find_strays(returns.xyz[:, outside], tags[outside], voxel, self._shading)
+        listed = outside
+        if self._frame_bytes:  # a few wild points must not cost the others their detail
+            listed = outside[:: 1 + len(outside) * _BYTES_A_STRAY // self._frame_bytes]
+        strays = find_strays(returns.xyz[:, listed], tags[listed], voxel, self._shading)
         keys.sort()
         keys = keys[len(outside) :]
         if not len(keys):

@@ -1,5 +1,6 @@
 """Draco in its sequential mode, the one that keeps the point order."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -16,11 +17,7 @@ FLOAT32_BITS = 23  # Draco rounds in float32
 
 def draco_workload(cloud: Cloud, precision: float) -> Workload:
     kept, grid, columns = split_returns(cloud, precision)
-    # Given whole numbers and a step of one, Draco's own quantiser adds no error to the grid's.
     origin = grid.min(axis=0).astype(np.int64)
-    bits = max(int((grid - origin).max()).bit_length(), 1)
-    if bits > FLOAT32_BITS:
-        raise UnsuitedError(f"the grid needs {bits} bits; the limit is {FLOAT32_BITS}")
     # Draco stores float attributes uncompressed, so they go in as 16-bit numbers or words.
     attributes, scales = {}, {}
     for number, values in enumerate(columns.values()):
@@ -35,15 +32,26 @@ def draco_workload(cloud: Cloud, precision: float) -> Workload:
             restored[name] = words / scales[number] if scales[number] else words.view(values.dtype)
         return losses(cloud, restored, precision, kept)
 
-    encode = partial(
-        DracoPy.encode,
-        quantization_bits=bits,
-        quantization_range=2**bits - 1,
-        quantization_origin=[0, 0, 0],
+    encode = grid_encoder(
+        grid - origin,
         compression_level=LEVEL,
         preserve_order=True,
         generic_attributes=attributes or None,
     )
     return Workload(
         (grid - origin).astype(np.float32), [encode], [DracoPy.decode], total_size, check
+    )
+
+
+def grid_encoder(grid: np.ndarray, **options: Any) -> Callable[[np.ndarray], bytes]:
+    """Given whole numbers from 0 and a step of one, Draco's own quantiser adds no error."""
+    bits = max(int(grid.max()).bit_length(), 1)
+    if bits > FLOAT32_BITS:
+        raise UnsuitedError(f"the grid needs {bits} bits; the limit is {FLOAT32_BITS}")
+    return partial(
+        DracoPy.encode,
+        quantization_bits=bits,
+        quantization_range=2**bits - 1,
+        quantization_origin=[0, 0, 0],
+        **options,
     )

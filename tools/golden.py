@@ -58,40 +58,43 @@ def add(folder: Path = FOLDER) -> None:
     (folder / "frames").mkdir(exist_ok=True)
     for name, digest in shipped_hashes().items():
         if name not in listed(folder / MODELS):
-            _append(folder / MODELS, digest, name)
+            append(folder / MODELS, digest, name)
     for name, make in cases().items():
         if name in listed(folder / FRAMES):
             continue
         cloud, precision, model = make()
         if isinstance(model, bytes):
-            model = _create(folder / f"frames/{name}.safetensors", model)
+            model = create(folder / f"frames/{name}.safetensors", model)
         frame = encode(cloud, precision, model)
         if broken := broken_promises(cloud, restored := decode(frame), precision):
             sys.exit(f"{name}: {broken[0]}")
         if model != "none" and not describe(frame).model_hash:
             sys.exit(f"{name}: the frame does not use its model")
-        _create(folder / f"frames/{name}.frame", frame)
-        _append(folder / FRAMES, cloud_hash(restored), name)
+        create(folder / f"frames/{name}.frame", frame)
+        append(folder / FRAMES, cloud_hash(restored), name)
 
 
-def _create(path: Path, data: bytes) -> Path:
+def create(path: Path, data: bytes) -> Path:
     with path.open("xb") as file:
         file.write(data)
     return path
 
 
-def _append(path: Path, digest: str, name: str) -> None:
+def append(path: Path, digest: str, name: str) -> None:
     with path.open("a") as file:
         print(f"{digest}  {name}", file=file)
     print("added", name)
 
 
 if __name__ == "__main__":
+    import golden_previews
+
     with tempfile.TemporaryDirectory() as store:  # keeps the frames' models out of the user's own
         os.environ["SERLIC_MODEL_DIR"] = store
         if sys.argv[1:] == ["add"]:
             add()
+            golden_previews.add()
         elif sys.argv[1:] == ["check"]:
-            print(f"all {check()} frames are right")
+            print(f"all {check() + golden_previews.check()} frames are right")
         else:
             sys.exit(__doc__)

@@ -23,7 +23,7 @@ _GAIN = 0.7  # the part of a small change that one frame makes
 _REPAYMENT, _MOST_DEBT = 0.2, 1.0  # of the bytes overspent, for each frame; and budgets of them
 
 
-class Budget:
+class VoxelBudget:
     """For each frame: `first_voxel`, then `retry` after each coding until it is None, `spend`."""
 
     def __init__(self) -> None:

@@ -23,7 +23,6 @@ ONE = 4096  # probabilities are whole numbers out of this
 _EDGES = (0, 14, 42, 96, 180, 300, 460, 660, 900, 1170, 1460, 1755)
 _CHANCES = (6, 26, 66, 135, 237, 377, 557, 777, 1033, 1314, 1607, 1901)
 _BINS = len(_EDGES)
-_MOST_GROUPS = (1 << 24) - 2  # in a bin
 _GROUPS_A_BYTE = 512  # the likeliest group takes more than this part of a byte
 
 _PROBABILITIES = np.arange(ONE)
@@ -78,25 +77,21 @@ def write_decisions(log: Decisions) -> bytes:
     coder, writer = constriction.stack.AnsCoder(), Writer()
     for row, size, table in reversed([*zip(groups, sizes, _tables(), strict=True)]):
         coder.encode_reverse(row[:size].astype(np.int32), table)
-    coder.encode_reverse(sizes.astype(np.int32), _size_table(sizes.max()))
-    writer.number(sizes.max())
+    writer.number(*sizes)
     return writer.finish() + coded_bytes(coder)
 
 
 def read_decisions(reader: Reader) -> Decisions:
-    largest, room = reader.number(_MOST_GROUPS), _GROUPS_A_BYTE * (reader.left + 8)
-    coder = read_coder(reader)
-    sizes = coder.decode(_size_table(largest), _BINS).astype(np.int64)
+    room = _GROUPS_A_BYTE * reader.left
+    sizes = np.array([reader.number(room) for _ in range(_BINS)], np.int64)
     require(sizes.sum() <= room, f"it claims {8 * sizes.sum()} decisions, more than it can hold")
-    groups = [coder.decode(*pair) for pair in zip(_tables(), sizes.tolist(), strict=True)]
+    coder = read_coder(reader)
+    pairs = zip(_tables(), sizes.tolist(), strict=True)
+    groups = [coder.decode(table, size).astype(np.uint8) for table, size in pairs]
     require(coder.is_empty(), "coded data is left over")
-    entries = np.unpackbits(np.concatenate([*groups, [0]]).astype(np.uint8), bitorder="little")
+    entries = np.unpackbits(np.concatenate([*groups, np.zeros(1, np.uint8)]), bitorder="little")
     ends = 8 * np.cumsum(sizes)
     return Decisions(True, entries, ends - 8 * sizes, ends)
-
-
-def _size_table(largest: int) -> Any:
-    return constriction.model.Uniform(int(largest) + 2)
 
 
 @functools.cache

@@ -5,6 +5,7 @@ from __future__ import annotations
 from serlic_ros.cloud import Cloud
 from serlic_ros.codec.frame.container import checksum
 from serlic_ros.codec.frame.wire import Reader, require
+from serlic_ros.errors import FrameError
 from serlic_ros.preview.editions import find_edition
 from serlic_ros.preview.frame import read_frame, to_cloud
 from serlic_ros.preview.octree import decode_octree
@@ -23,6 +24,12 @@ class PreviewDecoder:
 
     def __call__(self, frame: bytes) -> Cloud | None:
         """The frame's voxels; None if its reference is not the last frame that was decoded."""
+        try:
+            return self._decode(frame)
+        except MemoryError:
+            raise FrameError("memory ran out for the preview's voxels") from None
+
+    def _decode(self, frame: bytes) -> Cloud | None:
         envelope, settings, sections = read_frame(frame)
         if settings.reference not in (None, self._reference):
             self.skipped += 1

@@ -13,7 +13,7 @@ import safetensors.numpy
 from serlic_ros.errors import ModelError
 from serlic_ros.model.layers import aligned_zeros
 from serlic_ros.preview.inputs import features
-from serlic_ros.preview.network import ROWS, WIDTH, Network
+from serlic_ros.preview.network import ROWS, WIDTH, OctreeWeights
 
 NAME_BYTES = 4  # of the file's SHA-256
 KINDS = ("key", "predicted")
@@ -23,8 +23,8 @@ _NEWEST = "octree-1.safetensors"
 
 class Edition(NamedTuple):
     name: bytes
-    key: Network
-    predicted: Network
+    key: OctreeWeights
+    predicted: OctreeWeights
 
 
 @functools.cache
@@ -51,7 +51,7 @@ def _name_of(data: bytes) -> bytes:
     return hashlib.sha256(data).digest()[:NAME_BYTES]
 
 
-def _arrange(tensors: dict[str, np.ndarray], kind: str) -> Network:
+def _arrange(tensors: dict[str, np.ndarray], kind: str) -> OctreeWeights:
     by_feature = tensors[f"{kind}.first"]
     count = len(by_feature)
     first = _aligned(np.zeros((count, ROWS, WIDTH), np.int16))
@@ -60,7 +60,7 @@ def _arrange(tensors: dict[str, np.ndarray], kind: str) -> Network:
     first[0] += tensors[f"{kind}.first_bias"]
     second = tensors[f"{kind}.second"].reshape(-1, 2, WIDTH).swapaxes(1, 2)
     second_bias, heads = tensors[f"{kind}.second_bias"].copy(), tensors[f"{kind}.heads"]
-    return Network(first, _aligned(second), second_bias, _aligned(heads))
+    return OctreeWeights(first, _aligned(second), second_bias, _aligned(heads))
 
 
 def _aligned(shorts: np.ndarray) -> np.ndarray:

@@ -11,14 +11,14 @@ from serlic_ros.cloud import Header, as_cloud
 from serlic_ros.codec.frame.container import checksum
 from serlic_ros.errors import CloudError
 from serlic_ros.odometry import Surfaces
-from serlic_ros.preview.budget import Budget
+from serlic_ros.preview.budget import VoxelBudget
 from serlic_ros.preview.editions import newest_edition
-from serlic_ros.preview.frame import Sections, Settings, to_cloud, write_frame
+from serlic_ros.preview.frame import FrameSettings, Sections, to_cloud, write_frame
 from serlic_ros.preview.grid import MAX_VOXEL, MIN_VOXEL, OUTSIDE, fit_grid
-from serlic_ros.preview.motion import Motion, estimate_motion, surfaces_of
+from serlic_ros.preview.motion import EgoMotion, estimate_motion, surfaces_of
 from serlic_ros.preview.octree import encode_octree
 from serlic_ros.preview.references import References
-from serlic_ros.preview.returns import Returns, find_returns
+from serlic_ros.preview.returns import ShadedReturns, find_returns
 from serlic_ros.preview.shading import Shading, encode_shades
 from serlic_ros.preview.strays import find_strays, write_strays
 
@@ -44,7 +44,7 @@ class PreviewEncoder:
             raise CloudError("a preview needs either voxel or frame_bytes, and not both")
         self._voxel = 0.0 if voxel is None else _checked("voxel", voxel, MIN_VOXEL, MAX_VOXEL)
         self._frame_bytes = 0 if frame_bytes is None else _checked_bytes(frame_bytes)
-        self._edition, self._budget, self._shading = newest_edition(), Budget(), Shading()
+        self._edition, self._budget, self._shading = newest_edition(), VoxelBudget(), Shading()
         self._references = References()
         self._surfaces: Surfaces | None = None
         self._reference: bytes | None = None
@@ -59,7 +59,7 @@ class PreviewEncoder:
         is_key = key or self._is_key_due(cloud.header)
         budget, limit = self._budget, self._frame_bytes
         voxel = budget.first_voxel(limit, returns.xyz) if limit else self._voxel
-        surfaces, motion = surfaces_of(returns.xyz), Motion()
+        surfaces, motion = surfaces_of(returns.xyz), EgoMotion()
         if self._surfaces and not is_key:
             motion = estimate_motion(self._surfaces, surfaces, voxel)
         references = References() if is_key else self._references.moved(motion)
@@ -91,10 +91,10 @@ class PreviewEncoder:
     def _code(
         self,
         header: Header,
-        returns: Returns,
+        returns: ShadedReturns,
         tags: np.ndarray,
         references: References,
-        motion: Motion,
+        motion: EgoMotion,
         voxel: float,
     ) -> _Draft:
         grid = fit_grid(returns.xyz, voxel, NEAR if self._frame_bytes else 0.0)
@@ -113,7 +113,9 @@ class PreviewEncoder:
         xyz = grid.centres(leaves)
         is_wide = returns.is_wide and (grid.needs_doubles or len(outside) > 0)
         reference = self._reference if references.frames else None
-        settings = Settings(self._edition.name, grid, self._shading, is_wide, reference, motion)
+        settings = FrameSettings(
+            self._edition.name, grid, self._shading, is_wide, reference, motion
+        )
         view = to_cloud(header, settings, xyz, levels, strays)
         frame = write_frame(view, settings, Sections(octree, shades, write_strays(strays)))
         return _Draft(frame, xyz, view.width)

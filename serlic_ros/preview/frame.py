@@ -13,9 +13,16 @@ from serlic_ros.codec.frame.container import Envelope, checksum, seal, unseal
 from serlic_ros.codec.frame.wire import Reader, Writer, require
 from serlic_ros.errors import FrameError
 from serlic_ros.preview.editions import NAME_BYTES
-from serlic_ros.preview.grid import DOUBLINGS, MAX_INDEX, MAX_SENSOR, MAX_VOXEL, MIN_VOXEL, Grid
+from serlic_ros.preview.grid import (
+    DOUBLINGS,
+    MAX_INDEX,
+    MAX_SENSOR,
+    MAX_VOXEL,
+    MIN_VOXEL,
+    VoxelGrid,
+)
 from serlic_ros.preview.morton import MAX_DEPTH
-from serlic_ros.preview.motion import MAX_STEPS, Motion
+from serlic_ros.preview.motion import MAX_STEPS, EgoMotion
 from serlic_ros.preview.shading import Kind, Shading
 from serlic_ros.preview.strays import Strays
 
@@ -23,15 +30,15 @@ _REFERENCE_BYTES = 8
 _LARGEST_SINGLE = float(np.finfo(np.float32).max)
 
 
-class Settings(NamedTuple):
+class FrameSettings(NamedTuple):
     """The first section."""
 
     edition: bytes
-    grid: Grid
+    grid: VoxelGrid
     shading: Shading
     is_wide: bool  # x, y and z are float64
     reference: bytes | None  # the checksum of the frame before; None in a key frame
-    motion: Motion
+    motion: EgoMotion
 
 
 class Sections(NamedTuple):
@@ -69,7 +76,7 @@ def describe_preview(frame: bytes) -> PreviewInfo:
 
 
 def to_cloud(
-    header: Header, settings: Settings, xyz: np.ndarray, levels: np.ndarray, strays: Strays
+    header: Header, settings: FrameSettings, xyz: np.ndarray, levels: np.ndarray, strays: Strays
 ) -> Cloud:
     if strays.xyz.size:
         xyz, levels = np.hstack([xyz, strays.xyz]), np.hstack([levels, strays.levels])
@@ -83,7 +90,7 @@ def to_cloud(
     return replace(cloud, data=points.tobytes())
 
 
-def write_frame(cloud: Cloud, settings: Settings, sections: Sections) -> bytes:
+def write_frame(cloud: Cloud, settings: FrameSettings, sections: Sections) -> bytes:
     grid, shading, writer = settings.grid, settings.shading, Writer()
     writer.raw(settings.edition)
     writer.number(settings.reference is not None, settings.is_wide, shading.kind)
@@ -99,7 +106,7 @@ def write_frame(cloud: Cloud, settings: Settings, sections: Sections) -> bytes:
     return seal(envelope, [writer.finish(), *sections])
 
 
-def read_frame(frame: bytes) -> tuple[Envelope, Settings, Sections]:
+def read_frame(frame: bytes) -> tuple[Envelope, FrameSettings, Sections]:
     envelope, sections = unseal(frame)
     if not envelope.is_preview:
         raise FrameError("expected a preview; got a full frame")
@@ -113,7 +120,7 @@ def read_frame(frame: bytes) -> tuple[Envelope, Settings, Sections]:
     return envelope, settings, Sections(*map(bytes, sections[1:]))
 
 
-def _read_settings(reader: Reader, voxel: float) -> Settings:
+def _read_settings(reader: Reader, voxel: float) -> FrameSettings:
     edition = bytes(reader.take(NAME_BYTES))
     is_predicted, is_wide, kind = reader.number(1), reader.number(1), Kind(reader.number(max(Kind)))
     depth, near = reader.number(MAX_DEPTH), reader.number(MAX_SENSOR)
@@ -122,13 +129,13 @@ def _read_settings(reader: Reader, voxel: float) -> Settings:
     require(max(map(abs, sensor)) <= MAX_SENSOR, "its sensor is too far from its voxels")
     limits = np.frombuffer(reader.take(8), "<f4").tolist() if kind == Kind.INTENSITY else []
     require(all(map(math.isfinite, limits)), f"its intensities span {limits}")
-    reference, motion = None, Motion()
+    reference, motion = None, EgoMotion()
     if is_predicted:
         reference = bytes(reader.take(_REFERENCE_BYTES))
-        motion = Motion(*(tuple(_signed(reader, MAX_STEPS) for _ in range(3)) for _ in range(2)))
+        motion = EgoMotion(*(tuple(_signed(reader, MAX_STEPS) for _ in range(3)) for _ in range(2)))
     require(not reader.left, f"{reader.left} bytes follow its settings")
-    grid = Grid(voxel, depth, (x, y, z), (i, j, k), near)
-    return Settings(edition, grid, Shading(kind, *limits), bool(is_wide), reference, motion)
+    grid = VoxelGrid(voxel, depth, (x, y, z), (i, j, k), near)
+    return FrameSettings(edition, grid, Shading(kind, *limits), bool(is_wide), reference, motion)
 
 
 def _signed(reader: Reader, limit: int) -> int:
@@ -137,7 +144,7 @@ def _signed(reader: Reader, limit: int) -> int:
     return value
 
 
-def _without_data(header: Header, settings: Settings, count: int) -> Cloud:
+def _without_data(header: Header, settings: FrameSettings, count: int) -> Cloud:
     size, datatype = (8, 8) if settings.is_wide else (4, 7)
     fields = [PointField(axis, size * number, datatype) for number, axis in enumerate("xyz")]
     if settings.shading.kind:

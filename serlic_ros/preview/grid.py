@@ -18,7 +18,7 @@ MAX_SENSOR = 1 << 20  # voxels from the corner
 _FARTHEST_MIDDLE = 100.0  # metres from its sensor that the median point of a scan can be
 
 
-class Grid(NamedTuple):
+class VoxelGrid(NamedTuple):
     """Voxel number n of an axis is centred at n * `voxel`."""
 
     voxel: float
@@ -48,10 +48,10 @@ class Grid(NamedTuple):
         return xyz
 
 
-def fit_grid(xyz: np.ndarray, voxel: float, near: float) -> Grid:
+def fit_grid(xyz: np.ndarray, voxel: float, near: float) -> VoxelGrid:
     """The smallest octree around the points, or else the largest around the middle one."""
     if not xyz.size:
-        return Grid(voxel, 0, (0, 0, 0), (0, 0, 0))
+        return VoxelGrid(voxel, 0, (0, 0, 0), (0, 0, 0))
     block, side = 1 << DOUBLINGS, 1 << MAX_DEPTH
     some = xyz[:, :: 1 + xyz.shape[1] // 256]
     with np.errstate(over="ignore"):
@@ -65,7 +65,7 @@ def fit_grid(xyz: np.ndarray, voxel: float, near: float) -> Grid:
     is_mapped = np.abs(middle).max() > min(_FARTHEST_MIDDLE / voxel, side)
     sensor = middle * is_mapped - corner
     reach = int(np.clip(near / voxel, 1, MAX_SENSOR)) if near else 0
-    return Grid(voxel, depth, tuple(corner.tolist()), tuple(sensor.tolist()), reach)
+    return VoxelGrid(voxel, depth, tuple(corner.tolist()), tuple(sensor.tolist()), reach)
 
 
 @kernel

@@ -19,18 +19,17 @@ from serlic_ros.preview.rates import observe, two_counts, two_rates
 
 UNCODED = 255  # a node with all its children shows one less
 FEATURES = 16  # of a byte
-PLANES = 2
+REFERENCES = 2
 # After the cells around the node come pairs of numbers, and then each reference's children.
-(_SIZES, _DIRECTION, _BEAMS, _LAYERS, _RINGS, _COUNTS, _CROWD, _TRUST, _AGREEMENT, _REFERENCES) = (
-    range(AROUND, AROUND + 10)
-)
-KEY_INPUTS, INPUTS = _TRUST, _REFERENCES + 8 * PLANES
+_SIZES, _DIRECTION, _BEAMS, _LAYERS, _RINGS, _COUNTS, _CROWD, KEY_INPUTS = range(AROUND, AROUND + 8)
+_TRUST, _AGREEMENT, _EARLIER = range(KEY_INPUTS, KEY_INPUTS + 3)
+INPUTS = _EARLIER + 8 * REFERENCES
 ROW = 64  # bytes that a node has room for
 
 # The children of the cells around a node that touch it fit in one byte for each set of axes along
-# which a cell is offset. For each cell: that set, and those children in every reference's byte.
+# which a cell is offset. For each cell: those children, in both references' bytes.
 _IS_TOUCHING = ((OFFSETS[:, None] == 0) | ((OFFSETS[:, None] < 0) == CORNERS)).all(axis=2)
-_TOUCHING = (_IS_TOUCHING @ (1 << np.arange(8)) * 0x010101).astype(np.int32)
+_TOUCHING = (_IS_TOUCHING @ (1 << np.arange(8)) * 0x0101).astype(np.int32)
 
 
 @functools.cache
@@ -41,7 +40,7 @@ def features() -> np.ndarray:
     children = np.hstack([byte & masks > 0, byte * 0])
     cell = np.where(byte == UNCODED, np.arange(FEATURES) == FEATURES - 1, children)
     numbers = np.hstack([(n - np.arange(0, 16, 2)).clip(0, 2) for n in (byte & 15, byte >> 4)])
-    kinds = [cell] * AROUND + [numbers] * (_REFERENCES - AROUND) + [children] * 8 * PLANES
+    kinds = [cell] * AROUND + [numbers] * (_EARLIER - AROUND) + [children] * 8 * REFERENCES
     return np.array(kinds, np.uint8)
 
 
@@ -95,7 +94,7 @@ def describe_references(
     scale = at.read_place(places, node).scale
     set_element(inputs, start + _TRUST, two_rates(rates, scale + at.MOVED, scale + at.STILL))
     moved = still = to_int(0)
-    for cell in range(32):
+    for cell in range(32):  # the spare five are zero, and fill the vectors
         word = element(cells, 32 * lane + cell)
         now = to_int(word >> 24 & 255)
         moved = to_int(moved + ((now > 0) & (now == to_int(word & 255))))
@@ -109,8 +108,8 @@ def describe_references(
                 for axis in range(3):
                     cell += (axes >> axis & 1) * (2 * (corner >> axis & 1) - 1) * (1, 3, 9)[axis]
                 word |= element(cells, 32 * lane + cell) & element(_TOUCHING, cell)
-        for plane in range(PLANES):
-            set_element(inputs, start + _REFERENCES + 8 * plane + axes, word >> 8 * plane)
+        for number in range(REFERENCES):
+            set_element(inputs, start + _EARLIER + 8 * number + axes, word >> 8 * number)
 
 
 @inline

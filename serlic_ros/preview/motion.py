@@ -16,7 +16,7 @@ _LEVER = 25.0  # metres from the sensor at which a turn is judged
 _SURFACE_POINTS = 150_000
 
 
-class Motion(NamedTuple):
+class EgoMotion(NamedTuple):
     """Takes points from the last frame's axes to this one's: a Cayley rotation, then a shift."""
 
     turn: tuple[int, ...] = (0, 0, 0)
@@ -44,17 +44,17 @@ def surfaces_of(xyz: np.ndarray) -> Surfaces:
     return find_surfaces(np.ascontiguousarray(some).T)
 
 
-def estimate_motion(before: Surfaces, now: Surfaces, voxel: float) -> Motion:
+def estimate_motion(before: Surfaces, now: Surfaces, voxel: float) -> EgoMotion:
     """None at all where the scans do not tell, or where it would leave voxels where they are."""
     pose = estimate_pose(now, before, _LEAST_OVERLAP)
     if pose is None:
-        return Motion()
+        return EgoMotion()
     skew = (pose[:3, :3] - pose[:3, :3].T) / (1 + np.trace(pose[:3, :3]))
     turn, shift = skew[[2, 0, 1], [1, 2, 0]], pose[:3, 3]
     if 2 * _LEVER * np.abs(turn).max() + np.abs(shift).max() < voxel / 2:
-        return Motion()
+        return EgoMotion()
     steps = np.rint([turn / _TURN_UNIT, shift / _SHIFT_UNIT]).clip(-MAX_STEPS, MAX_STEPS)
-    return Motion(*map(tuple, steps.astype(int).tolist()))
+    return EgoMotion(*map(tuple, steps.astype(int).tolist()))
 
 
 @kernel

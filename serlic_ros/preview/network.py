@@ -44,7 +44,7 @@ def _probabilities() -> np.ndarray:
 _PROBABILITIES = _probabilities()
 
 
-class Network(NamedTuple):
+class OctreeWeights(NamedTuple):
     first: np.ndarray  # int16 [inputs, ROWS, 32]
     second: np.ndarray  # int16 [16 pairs of inputs, 32, 2]
     second_bias: np.ndarray  # int32 [32]
@@ -53,7 +53,12 @@ class Network(NamedTuple):
 
 @inline
 def first_layer(
-    network: Network, inputs: np.ndarray, start: int, count: int, hidden: np.ndarray, lane: int
+    network: OctreeWeights,
+    inputs: np.ndarray,
+    start: int,
+    count: int,
+    hidden: np.ndarray,
+    lane: int,
 ) -> None:
     """From the bytes at `start`, to 32 int16s in a row of hidden int32 [lanes, 16]."""
     table = network.first
@@ -65,7 +70,9 @@ def first_layer(
 
 
 @inline
-def second_layer(network: Network, hidden: np.ndarray, outputs: np.ndarray, lane: int) -> None:
+def second_layer(
+    network: OctreeWeights, hidden: np.ndarray, outputs: np.ndarray, lane: int
+) -> None:
     """To a row of outputs int16 [lanes, 32]."""
     low, high = load_integers(network.second_bias, 0), load_integers(network.second_bias, INTS)
     for pair in range(WIDTH // 2):
@@ -79,7 +86,7 @@ def second_layer(network: Network, hidden: np.ndarray, outputs: np.ndarray, lane
 
 
 @inline
-def probability(network: Network, outputs: np.ndarray, lane: int, answers: int) -> int:
+def probability(network: OctreeWeights, outputs: np.ndarray, lane: int, answers: int) -> int:
     """That the next child is occupied. `answers` is a 1, and then a bit for each child so far."""
     bias = load_integers(network.heads, answers * 2 * SHORTS)
     weights = load_integers(network.heads, answers * 2 * SHORTS + SHORTS)

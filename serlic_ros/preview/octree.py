@@ -12,11 +12,11 @@ from serlic_ros.intrinsics import set_element
 from serlic_ros.jit import kernel
 from serlic_ros.preview.decisions import Decisions, new_log, read_decisions, write_decisions
 from serlic_ros.preview.editions import Edition
-from serlic_ros.preview.grid import DOUBLINGS, Grid
+from serlic_ros.preview.grid import DOUBLINGS, VoxelGrid
 from serlic_ros.preview.inputs import ROW
 from serlic_ros.preview.morton import from_code
 from serlic_ros.preview.neighbours import Parents, above_root, link
-from serlic_ros.preview.occupancy import LANES, Level, Scratch, code_level
+from serlic_ros.preview.occupancy import LANES, LaneBuffers, Level, code_level
 from serlic_ros.preview.places import FIRST_LAYER, RATES, find_places
 from serlic_ros.preview.rates import UNKNOWN
 from serlic_ros.preview.tree import NO_NODES, Tree, build_tree
@@ -26,7 +26,7 @@ Leaves = list[np.ndarray]  # their ascending codes, by height from 0 up
 
 def encode_octree(
     keys: np.ndarray,
-    grid: Grid,
+    grid: VoxelGrid,
     edition: Edition,
     references: Tree | None,
     levels: list[Level] | None = None,
@@ -38,7 +38,7 @@ def encode_octree(
 
 
 def decode_octree(
-    reader: Reader, grid: Grid, edition: Edition, references: Tree | None, most_leaves: int
+    reader: Reader, grid: VoxelGrid, edition: Edition, references: Tree | None, most_leaves: int
 ) -> Leaves:
     decisions = read_decisions(reader)
     leaves = _walk(grid, edition, references, decisions, None, most_leaves, None)
@@ -47,7 +47,7 @@ def decode_octree(
 
 
 def _walk(
-    grid: Grid,
+    grid: VoxelGrid,
     edition: Edition,
     references: Tree | None,
     decisions: Decisions,
@@ -56,7 +56,7 @@ def _walk(
     levels: list[Level] | None,
 ) -> Leaves:
     network = edition.key if references is None else edition.predicted
-    rates, scratch = np.full(RATES, UNKNOWN, np.int32), Scratch.new()
+    rates, buffers = np.full(RATES, UNKNOWN, np.int32), LaneBuffers.new()
     parents, leaves = above_root(), [np.zeros(0, np.int64)] * (DOUBLINGS + 1)
     for height in range(grid.depth, -1, -1) if grid.depth else ():
         count = int(np.count_nonzero(np.unpackbits(parents.occupancy)))
@@ -75,7 +75,7 @@ def _walk(
             np.zeros((LANES if levels is None else len(codes), ROW), np.uint8),
         )
         rates[FIRST_LAYER:] = UNKNOWN
-        code_level(network, parents, level, rates, decisions, scratch)
+        code_level(network, parents, level, rates, decisions, buffers)
         decisions.check()
         if levels is not None:
             levels.append(level)
@@ -87,7 +87,7 @@ def _walk(
 
 
 def _split(
-    grid: Grid, parents: Parents, height: int, count: int
+    grid: VoxelGrid, parents: Parents, height: int, count: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The parents' children: the codes and slots of the near ones, and the codes of the far."""
     codes, slots = np.empty(count + 1, np.int64), np.empty(count + 1, np.int32)

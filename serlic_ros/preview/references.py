@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from serlic_ros.preview.grid import OUTSIDE, Grid
-from serlic_ros.preview.motion import Motion
+from serlic_ros.preview.grid import OUTSIDE, VoxelGrid
+from serlic_ros.preview.motion import EgoMotion
 from serlic_ros.preview.tree import Tree, build_tree
 
 
@@ -21,9 +21,9 @@ class References(NamedTuple):
 
     frames: tuple[np.ndarray, ...] = ()
 
-    def moved(self, motion: Motion) -> References:
+    def moved(self, motion: EgoMotion) -> References:
         """From what the last frame left, to what the next one uses."""
-        if motion == Motion() or not self.frames:
+        if motion == EgoMotion() or not self.frames:
             return self
         return References((motion.apply(self.frames[0]), self.frames[0]))
 
@@ -31,7 +31,7 @@ class References(NamedTuple):
         """What a frame leaves that used these, and has the leaves `xyz`."""
         return References((xyz, *self.frames[:1]))
 
-    def tree(self, grid: Grid) -> Tree | None:
+    def tree(self, grid: VoxelGrid) -> Tree | None:
         if not self.frames:
             return None
         tags = (np.full(xyz.shape[1], number, np.uint16) for number, xyz in enumerate(self.frames))

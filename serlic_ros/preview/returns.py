@@ -14,20 +14,20 @@ _PACKED_COLOURS = ("rgb", "rgba")
 _CHANNELS = (("red", "green", "blue"), ("r", "g", "b"))
 
 
-class Returns(NamedTuple):
+class ShadedReturns(NamedTuple):
     xyz: np.ndarray  # float64 [3, returns]
     intensity: np.ndarray | None  # float32 [returns]
     colour: np.ndarray | None  # uint8 [3, returns]: red, green, blue
     is_wide: bool  # float32 cannot hold every value of the coordinates' type
 
 
-def find_returns(cloud: Cloud) -> Returns:
+def find_returns(cloud: Cloud) -> ShadedReturns:
     """Leaves out the missing ones, which drivers store as NaN or as the origin."""
     points, names = cloud.points, cloud.dtype.names or ()
     fields = {name.lower(): points[name] for name in reversed(names) if points[name].ndim == 1}
     if not {*"xyz"} <= {*fields}:
         if not len(points):
-            return Returns(np.zeros((3, 0)), None, None, False)
+            return ShadedReturns(np.zeros((3, 0)), None, None, False)
         raise CloudError(f"a preview needs the fields x, y and z; the cloud has {names!r:.200}")
     with np.errstate(all="ignore"):  # casts of signalling NaNs, and of doubles past float32
         xyz = np.array([fields[axis] for axis in "xyz"], np.float64)
@@ -40,7 +40,7 @@ def find_returns(cloud: Cloud) -> Returns:
         kept = np.flatnonzero(is_return)
         arrays = [None if array is None else array.take(kept, axis=-1) for array in arrays]
     is_wide = not all(np.can_cast(fields[axis].dtype, np.float32) for axis in "xyz")
-    return Returns(*arrays, is_wide)  # type: ignore[arg-type, call-arg]
+    return ShadedReturns(*arrays, is_wide)  # type: ignore[arg-type, call-arg]
 
 
 def _intensity(fields: dict[str, np.ndarray]) -> np.ndarray | None:

@@ -25,7 +25,7 @@ from serlic_ros.preview.decisions import (
 from serlic_ros.preview.grid import TAG_BITS
 from serlic_ros.preview.morton import to_int
 from serlic_ros.preview.octree import Leaves
-from serlic_ros.preview.returns import Returns
+from serlic_ros.preview.returns import ShadedReturns
 
 _FINEST = 31  # a tag has five bits for each channel
 _SAMPLE, _PERCENTILES = 1024, (0.01, 0.99)
@@ -55,7 +55,7 @@ class Shading(NamedTuple):
     def bits(self) -> int:
         return (0, 3, 4)[self.kind]
 
-    def refit(self, returns: Returns) -> Shading:
+    def refit(self, returns: ShadedReturns) -> Shading:
         """The shading for the next cloud."""
         if returns.intensity is None:
             return Shading(Kind.NONE if returns.colour is None else Kind.COLOUR)
@@ -68,7 +68,7 @@ class Shading(NamedTuple):
         is_close = self.kind == Kind.INTENSITY and drift <= _DRIFT * (self.high - self.low)
         return self if is_close else Shading(Kind.INTENSITY, low, high)
 
-    def tags(self, returns: Returns) -> np.ndarray:
+    def tags(self, returns: ShadedReturns) -> np.ndarray:
         """uint16 [returns]."""
         tags = np.zeros(returns.xyz.shape[1], np.uint16)
         if returns.colour is not None:

@@ -20,9 +20,10 @@ from serlic_ros.errors import FrameError, SerlicError
 # Beside the host's own. On x86 these are AVX2 with FMA, and SSE2 without.
 TARGETS = {"x86_64": ["haswell", "generic"], "aarch64": ["cortex-a53", "generic"]}
 CHECK = """
-import sys, golden
+import sys, golden, golden_previews
 from numba.core.registry import cpu_target
 count = golden.check()
+assert golden_previews.check()
 assert not {"torch", "rclpy"} & set(sys.modules)
 print(count, cpu_target.target_context.codegen().magic_tuple()[1:])
 """

@@ -1,4 +1,4 @@
-"""python -m fuzzing frames|models|files [libFuzzer's options, such as -runs=9, or a saved input]"""
+"""python -m fuzzing frames|previews|models|files [libFuzzer's options, or a saved input]"""
 
 import multiprocessing
 import os
@@ -11,7 +11,7 @@ from random import Random
 
 import atheris
 
-RUNS = {"frames": 60_000, "models": 5_000, "files": 30_000}
+RUNS = {"frames": 60_000, "previews": 30_000, "models": 5_000, "files": 30_000}
 MEMORY = 4 << 30  # of address space; more is a fault
 SECONDS = 10  # for one input; more is a hang
 FINDINGS = Path("build/fuzz")
@@ -20,14 +20,15 @@ FINDINGS = Path("build/fuzz")
 def fuzz(report: Path, name: str, *options: str) -> None:
     # Numba must see the kernels' own bytecode, so only the modules around them are instrumented.
     with atheris.instrument_imports(include=["serlic_ros"], exclude=_modules_with_kernels()):
-        from fuzzing import edits, files, frames, models
+        from fuzzing import edits, files, frames, models, previews
         from fuzzing.target import strict_arithmetic
         from serlic_ros import codec, jit
 
     if not jit.CHECKS_BOUNDS:
         sys.exit("set NUMBA_BOUNDSCHECK=1, as `make fuzz` does")
     codec.warmup()
-    target = {"frames": frames.Frames, "models": models.Models, "files": files.Files}[name]()
+    targets = frames.Frames, previews.Previews, models.Models, files.Files
+    target = dict(zip(RUNS, targets, strict=True))[name]()
     corpus = Path(tempfile.mkdtemp())
     for number, seed in enumerate(target.seeds):
         (corpus / f"{number:03}").write_bytes(seed)

@@ -43,7 +43,7 @@ class Frames:
         other, others = random.choice(self._parts)
         place = random.choices(range(len(sections)), [len(s) ** 0.5 + 1 for s in sections])[0]
         if way < 0.12:
-            envelope = _forged(envelope, other, random)
+            envelope = forged_envelope(envelope, other, random)
         elif way < 0.18:
             sections[place] = bytes(others[min(place, len(others) - 1)])
         elif way < 0.33 and len(sections) > _GEOMETRY:
@@ -77,7 +77,7 @@ def _decoded(frame: bytes) -> Cloud | None:
         return None
 
 
-def _forged(envelope: Envelope, other: Envelope, random: Random) -> Envelope:
+def forged_envelope(envelope: Envelope, other: Envelope, random: Random) -> Envelope:
     cloud, number = envelope.cloud, random.choice([*WHOLE, *range(12), *range(12)])
     fields, points = list(cloud.fields), cloud.height * cloud.width
     if fields:

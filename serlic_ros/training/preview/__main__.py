@@ -9,7 +9,7 @@ import typer
 from serlic_ros.io import read
 from serlic_ros.preview.editions import KINDS
 from serlic_ros.preview.returns import find_returns
-from serlic_ros.training.preview.trainer import Trainer
+from serlic_ros.training.preview.trainer import PreviewTrainer
 
 _REPORTS = 10
 
@@ -23,7 +23,7 @@ def train(
     """Train on the recordings and on simulated drives, with one thread of the CPU."""
     torch.set_num_threads(1)
     clouds = [[find_returns(cloud).xyz for cloud in read(path)] for path in recordings]
-    trainer = Trainer(clouds, seed)
+    trainer = PreviewTrainer(clouds, seed)
     for kind in KINDS:
         for step, _ in enumerate(trainer.run(kind, steps), 1):
             if step % (steps // _REPORTS) == 0:

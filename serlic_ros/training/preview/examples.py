@@ -10,7 +10,7 @@ from serlic_ros.preview.editions import Edition
 from serlic_ros.preview.encoder import NEAR
 from serlic_ros.preview.grid import fit_grid
 from serlic_ros.preview.inputs import ROW
-from serlic_ros.preview.motion import Motion, estimate_motion, surfaces_of
+from serlic_ros.preview.motion import EgoMotion, estimate_motion, surfaces_of
 from serlic_ros.preview.occupancy import Level
 from serlic_ros.preview.octree import encode_octree
 from serlic_ros.preview.references import References
@@ -30,7 +30,7 @@ def to_examples(
     references = References()
     surfaces = [] if is_key else [surfaces_of(scan) for scan in scans]
     for number, scan in enumerate(scans):
-        motion = Motion()
+        motion = EgoMotion()
         if references.frames:
             motion = estimate_motion(surfaces[number - 1], surfaces[number], voxel)
         references, grid = references.moved(motion), fit_grid(scan, voxel, near)

@@ -13,16 +13,16 @@ from serlic_ros.intrinsics import LANES, at_least, at_most, load_at, store_at, t
 from serlic_ros.jit import kernel
 from serlic_ros.preview import network as shape
 from serlic_ros.preview.inputs import FEATURES, features
+from serlic_ros.preview.occupancy import NO_CHILD_YET
 
 _CHILDREN = np.arange(256)[:, None] >> np.arange(8) & 1
 # [occupancy, child]: a 1, followed by the answers for the children before it.
 _HEADS = np.hstack([np.ones((256, 1), int), _CHILDREN]) @ np.triu(
     1 << (np.arange(8) - np.arange(9)[:, None]).clip(0)
 )
-_FORCED = 128  # the head of the last child of a node that has no other
 
 
-class Network(nn.Module):
+class OctreeNetwork(nn.Module):
     def __init__(self, inputs: int) -> None:
         super().__init__()
         self.first = nn.Linear(inputs * FEATURES, shape.WIDTH)
@@ -48,7 +48,7 @@ class Network(nn.Module):
         outputs = self.second(hidden.relu())
         return _HeadBits.apply(outputs, self._all_heads(), occupancy)
 
-    def take_over(self, other: Network) -> None:
+    def take_over(self, other: OctreeNetwork) -> None:
         """Start from a network that has only the first of the inputs."""
         state = other.state_dict()
         missing = self.first.in_features - other.first.in_features
@@ -126,7 +126,7 @@ def _head_bits(
     bits = 0.0
     for node, children in enumerate(occupancy):
         for child, head in enumerate(_HEADS[children]):
-            if head == _FORCED:
+            if head == NO_CHILD_YET:
                 continue
             bias, weight, place = 2 * head * LANES, (2 * head + 1) * LANES, node * LANES
             hidden = at_least(load_at(outputs, place) + load_at(heads, bias), 0.0)

@@ -12,7 +12,7 @@ from serlic_ros.preview.editions import KINDS, parse_edition
 from serlic_ros.preview.inputs import INPUTS, KEY_INPUTS
 from serlic_ros.training.optimiser import Optimiser
 from serlic_ros.training.preview.examples import ANSWER, draw_examples, to_examples
-from serlic_ros.training.preview.network import Network
+from serlic_ros.training.preview.network import OctreeNetwork
 
 _BATCH = 4096
 _RATE = 0.012
@@ -22,7 +22,7 @@ _CHECKED_VOXEL = 0.2
 _FRESH = 0.3  # new examples for each that is drawn
 
 
-class Trainer:
+class PreviewTrainer:
     """The last scan of each long recording is kept aside, for `check`."""
 
     def __init__(self, recordings: list[list[np.ndarray]], seed: int) -> None:
@@ -30,7 +30,7 @@ class Trainer:
         self._random = np.random.default_rng(seed)
         self._recordings = [scans[:-1] if len(scans) >= _LONG else scans for scans in recordings]
         self._aside = [scans[-2:] for scans in recordings if len(scans) >= _LONG]
-        self.networks = dict(zip(KINDS, map(Network, (KEY_INPUTS, INPUTS)), strict=True))
+        self.networks = dict(zip(KINDS, map(OctreeNetwork, (KEY_INPUTS, INPUTS)), strict=True))
 
     def run(self, kind: str, steps: int) -> Iterator[float]:
         """Take one step at a time. Yields its bits a node."""

@@ -20,21 +20,9 @@ from serlic_ros.io.bags.messages import holds
 from serlic_ros.io.bags.records import Damage, Message, Record, Topic, weight
 from serlic_ros.io.bags.storage import Storage, bag_suffix
 from serlic_ros.io.copies import copy_entry
-from serlic_ros.io.output import OutputError
-from serlic_ros.io.scans import packed, scan_suffix
 
-
-def check_output_name(bag: Bag, target: Path, verb: object) -> None:
-    suffix = None if bag.description else bag_suffix(bag.path)
-    is_scan = scan_suffix(target) or target.suffix.lower() == packed.SUFFIX
-    if is_scan or bag_suffix(target) != suffix:
-        form = f"end in {suffix}" if suffix else "name a folder"
-        wanted = (scan_suffix(target) or "").rpartition(".")[2]
-        advice = f"; for scan files, run `serlic export {bag.path} FOLDER --format {wanted}`"
-        raise OutputError(
-            f"{verb} keeps a bag's format, so the output {target} must {form}"
-            + advice * bool(wanted)
-        )
+_RUN_BYTES = 1 << 18
+_MESSAGE_BYTES = 256  # that Python needs beside a message's data
 
 
 class BagConversion:
@@ -72,13 +60,17 @@ class BagConversion:
     def _convert(self, split: Storage, output: Carriers) -> Iterator[float]:
         """Yields how much of the file is done."""
         descriptions, write, written = [], output.write, self._written
-        for record, value in self._workers.map(split.records(), self._job, weight):
-            if isinstance(record, Message):
-                message = record if value is None else self._converted(record, value)
-                written[message.topic.name] = count = written[message.topic.name] + 1
-                write(message, message is not record)
-                if value is not None or not count % 1024:
-                    yield record.progress
+        for record, value in self._workers.map(self._in_runs(split), self._job, _weight):
+            if isinstance(record, list):
+                written.update([message.topic.name for message in record])
+                for message in record:
+                    write(message)
+                yield record[-1].progress
+            elif isinstance(record, Message):
+                message = self._converted(record, value)
+                written[message.topic.name] += 1
+                write(message, is_frame=message is not record)
+                yield record.progress
             elif isinstance(record, Topic):
                 if self._is_chosen(record):
                     self._moved[record.name] = self._rename(record)
@@ -96,10 +88,26 @@ class BagConversion:
     def _is_chosen(self, topic: Topic) -> bool:
         return topic.name in self._route.names and holds(topic, self._direction.kind)
 
-    def _job(self, record: Record) -> FrameJob | None:
-        if isinstance(record, Message) and self._is_chosen(record.topic):
-            return self._route.job(record)
-        return None
+    def _in_runs(self, split: Storage) -> Iterator[Record | list[Message]]:
+        """Messages that only pass through come in lists, since a bag may have millions."""
+        run, size, names = list[Message](), 0, self._route.names
+        for record in split.records():
+            passes = isinstance(record, Message) and not (
+                record.topic.name in names and self._is_chosen(record.topic)
+            )
+            if run and (not passes or size > _RUN_BYTES):
+                yield run
+                run, size = [], 0
+            if passes and isinstance(record, Message):
+                run.append(record)
+                size += len(record.data) + _MESSAGE_BYTES
+            else:
+                yield record
+        if run:
+            yield run
+
+    def _job(self, item: Record | list[Message]) -> FrameJob | None:
+        return self._route.job(item) if isinstance(item, Message) else None
 
     def _converted(self, message: Message, value: Coded | Exception) -> Message:
         name = message.topic.name
@@ -130,3 +138,9 @@ class BagConversion:
         description.move_topics(self._moved, self._stayed)
         description.recount(self._written, by_file, Path(self._result.output).name)
         (draft / FILE_NAME).write_text(str(description), "utf-8")
+
+
+def _weight(item: Record | list[Message]) -> int:
+    if isinstance(item, list):
+        return sum([len(message.data) for message in item]) + _MESSAGE_BYTES * len(item)
+    return weight(item)

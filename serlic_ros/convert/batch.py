@@ -6,13 +6,15 @@ import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
-from serlic_ros.convert.bags import BagConversion, check_output_name
-from serlic_ros.convert.directions import Direction
+from serlic_ros.convert.bags import BagConversion
+from serlic_ros.convert.directions import Direction, check_for_clouds
+from serlic_ros.convert.drafts import Drafts
 from serlic_ros.convert.jobs import Coded
 from serlic_ros.convert.journal import Journal, State, state_of
-from serlic_ros.convert.pairs import Pair
+from serlic_ros.convert.pairs import Pair, check_output_name
 from serlic_ros.convert.report import Progress, ProgressMeter, Result
 from serlic_ros.convert.tree import OutputTree
 from serlic_ros.convert.workers import ClusterError, FrameJob, Workers
@@ -21,9 +23,8 @@ from serlic_ros.io.bags.bag import Bag
 from serlic_ros.io.bags.naming import NoCloudsError
 from serlic_ros.io.copies import copy_entry, copy_whole, keep_all_attributes
 from serlic_ros.io.folders import size_of
-from serlic_ros.io.inputs import Folder, ScanFile, SpecialFile
-from serlic_ros.io.output import OutputError, check_apart, check_free, remove_leftovers, staged
-from serlic_ros.io.scans import is_no_scan
+from serlic_ros.io.inputs import Folder, SpecialFile
+from serlic_ros.io.output import OutputError, check_apart, check_free, remove_leftovers, sync
 from serlic_ros.io.unfinished import unfinished
 
 
@@ -44,33 +45,38 @@ class Batch:
             )
             for pair in pairs
         }
-        self._tree = OutputTree(force)
+        is_folder = isinstance(self._top.item, Folder)
+        self._owner = os.path.realpath(self._top.item.path) if is_folder else self._top.target.name
+        self._tree, self._drafts = OutputTree(force), Drafts(force, self._owner)
         self._journal: Journal | None = None  # a folder's
         check_apart(self._top.item.path, self._top.target)
-        _check_for_clouds(direction, pairs)
+        check_output_name(self._top)
+        check_for_clouds(direction, pairs)
 
     def run(self, workers: Workers, progress: Progress | None) -> list[Result]:
-        with closing(self._tree):
+        with closing(self._tree), closing(self._drafts):
             if isinstance(self._top.item, Folder):
                 self._tree.open(self._top)
                 self._journal = Journal(self._top.target, self._direction.key())
             tasks = [task for task in self._tasks.values() if self._is_due(task)]
-            remove_leftovers(
-                [t for t in self._tasks if t.parent in self._tree or not self._journal]
-            )
+            for folder in self._tree.folders or [self._top.target.parent]:
+                remove_leftovers(folder, self._owner)
             meter = ProgressMeter(sum(task.pair.size for task in tasks), progress)
             # Scan files are coded many at once. A bag has the workers to itself.
             for task, value in workers.map(tasks, self._file_job, _weight):
                 with self._failing_alone(task):
                     self._finish(task, value, workers, meter)
                 meter.advance(task.pair.size)
+            self._drafts.publish()
+        if not self._journal:
+            sync(self._top.target.parent)
         tasks = list(self._tasks.values())
         return [t.result for t in tasks if t.result.error or not isinstance(t.pair.item, Folder)]
 
     def _is_due(self, task: _Task) -> bool:
         pair, source, target = task.pair, task.pair.item.path, task.pair.target
         with self._failing_alone(task):
-            if self._journal and pair is not self._top and target.parent not in self._tree:
+            if self._journal and pair is not self._top and target.parent not in self._tree.folders:
                 raise OutputError(f"its folder {target.parent} could not be made")
             if isinstance(pair.item, Folder):
                 if pair is not self._top:
@@ -83,7 +89,7 @@ class Batch:
                 task.superseded = other
             if self._journal and not self._force and os.path.lexists(target):
                 task.result.damage = self._journal.finished(task.source_state, source, target)
-                task.result.status, task.result.bytes_out = "skipped", _size(pair)
+                task.result.status, task.result.bytes_out = "skipped", _size(pair, target)
                 return False
             check_free(target, self._force, source)
             return True
@@ -109,12 +115,12 @@ class Batch:
             self._convert_bag(task, item, workers, meter)
         else:
             self._copy(task)
-        if task.superseded:
+        if task.superseded or isinstance(item, Bag):
+            self._drafts.publish()
+        if task.superseded and not result.error:
             task.superseded.unlink()
 
     def _convert_bag(self, task: _Task, bag: Bag, workers: Workers, meter: ProgressMeter) -> None:
-        if not self._journal:
-            check_output_name(bag, task.pair.target, self._direction.key()[0])
         task.result.damage += unfinished(bag)
         try:
             conversion = BagConversion(bag, self._direction, workers, task.result)
@@ -128,6 +134,8 @@ class Batch:
     def _copy(self, task: _Task) -> None:
         source, twin = task.pair.item.path, task.pair.twin
         task.result.status = "copied"
+        if twin:
+            self._drafts.publish()
         with self._draft(task) as draft:
             if twin:
                 self._link(self._tasks[twin.target], draft, task.result)
@@ -151,14 +159,15 @@ class Batch:
     @contextmanager
     def _draft(self, task: _Task) -> Iterator[Path]:
         source, target = task.pair.item.path, task.pair.target
-        with staged(target, self._force, source, sync_folder=not self._journal) as draft:
+        guard = partial(self._failing_alone, task)
+        with self._drafts.new(source, target, task.pair.size, guard) as draft:
             yield draft
             keep_all_attributes(source, draft)
             if task.source_state != state_of(source, follow=not draft.is_symlink()):
                 task.result.damage.append(f"{source}: unfinished: it changed while it was read")
             if self._journal:
                 self._journal.note(task.source_state, target, draft, task.result.damage)
-        task.result.bytes_out = _size(task.pair)
+            task.result.bytes_out = _size(task.pair, draft)
 
     @contextmanager
     def _failing_alone(self, task: _Task) -> Iterator[None]:
@@ -173,28 +182,12 @@ class Batch:
             if not self._journal or is_full or isinstance(error, ClusterError | DeviceError):
                 raise
             task.result.status, task.result.error = "failed", str(error)
-            task.result.frames = task.result.messages = 0
-
-
-def _check_for_clouds(direction: Direction, pairs: list[Pair]) -> None:
-    """An input with nothing to convert would only be copied. That is right for `.bin` files."""
-    errors = []
-    for pair in pairs:
-        if pair.is_coded or (isinstance(pair.item, ScanFile) and is_no_scan(pair.item.path)):
-            return
-        if isinstance(pair.item, Bag):
-            try:
-                direction.route(pair.item, Result("", ""))
-                return
-            except (ReadError, OSError) as error:
-                errors.append(error)
-    source, verb = pairs[0].item.path, direction.key()[0]
-    raise errors[0] if errors else NoCloudsError(f"{source}: holds no clouds to {verb}")
+            task.result.frames = task.result.messages = task.result.bytes_out = 0
 
 
 def _weight(task: _Task) -> int:
     return task.pair.size * task.pair.is_coded
 
 
-def _size(pair: Pair) -> int:
-    return 0 if isinstance(pair.item, SpecialFile) else size_of(pair.target)
+def _size(pair: Pair, output: Path) -> int:
+    return 0 if isinstance(pair.item, SpecialFile) else size_of(output)

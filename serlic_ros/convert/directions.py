@@ -165,6 +165,22 @@ class Decompress:
 Direction = Compress | Decompress
 
 
+def check_for_clouds(direction: Direction, pairs: list[Pair]) -> None:
+    """An input with nothing to convert would only be copied. That is right for `.bin` files."""
+    errors = []
+    for pair in pairs:
+        if pair.is_coded or (isinstance(pair.item, ScanFile) and is_no_scan(pair.item.path)):
+            return
+        if isinstance(pair.item, Bag):
+            try:
+                direction.route(pair.item, Result("", ""))
+                return
+            except (ReadError, OSError) as error:
+                errors.append(error)
+    source, verb = pairs[0].item.path, direction.key()[0]
+    raise errors[0] if errors else NoCloudsError(f"{source}: holds no clouds to {verb}")
+
+
 def _names_to_convert(
     direction: Direction, bag: Bag, topics: list[Topic], result: Result
 ) -> set[str]:

@@ -7,11 +7,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from serlic_ros.io.bags.bag import Bag
 from serlic_ros.io.bags.storage import bag_suffix, sidecars
 from serlic_ros.io.folders import entries_of, size_of
 from serlic_ros.io.inputs import Folder, Input, SpecialFile, list_inputs
 from serlic_ros.io.output import OutputError
 from serlic_ros.io.scans import scan_suffix
+
+_SCAN_SUFFIXES = (".bin", ".pcd", ".ply", ".las", ".laz", ".e57", ".xyz", ".csv", ".npy")
 
 # Takes an input and its output's folder. Gives the name of a file that is coded, or else None.
 Namer = Callable[[Input, Path], str | None]
@@ -57,6 +60,19 @@ def make_pairs(source: Path, target: Path, coded_name: Namer) -> list[Pair]:
         names = " and ".join(str(pair.item.path) for pair in pairs if pair.target == path)
         raise OutputError(f"{names} would both become {path}; move one of them away")
     return pairs
+
+
+def check_output_name(pair: Pair) -> None:
+    """Nothing is written under the name of another format."""
+    source, target = pair.item.path, pair.target
+    if not isinstance(pair.item, Bag | Folder) or (source.is_dir() and target.is_dir()):
+        return
+    suffix = None if source.is_dir() else bag_suffix(source)
+    is_scan = target.suffix.lower() in _SCAN_SUFFIXES and source.suffix != target.suffix
+    if is_scan or (bag_suffix(target) != suffix and (suffix or source.suffix != target.suffix)):
+        form = f"end in {suffix}" if suffix else "name a folder"
+        advice = f"; `serlic export {source} FOLDER` writes its clouds as scan files" * is_scan
+        raise OutputError(f"{source} keeps its format, so the output {target} must {form}{advice}")
 
 
 def _pair(item: Input, folder: Path, coded_name: Namer) -> Pair:

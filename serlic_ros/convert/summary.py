@@ -100,7 +100,7 @@ class _Tally:
         return self._topics[name, kind]
 
     def _count(self, name: str, kind: str, size: int) -> TopicSummary:
-        topic = self._topic(name, kind)
+        topic = self._topics.get((name, kind)) or self._topic(name, kind)
         topic.messages += 1
         topic.bytes += size
         return topic
@@ -109,6 +109,8 @@ class _Tally:
         """Whether its topic is one of clouds."""
         source, data = message.topic, message.data
         topic = self._count(source.name, source.type, len(data))
+        if "Cloud" not in source.type:  # the quick answer for most of a bag
+            return False
         try:
             if holds(source, CLOUD):
                 _add_cloud(topic, parse_cloud(data, source.encoding)[0])

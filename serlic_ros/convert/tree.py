@@ -16,15 +16,12 @@ _ENTRY_RIGHTS = stat.S_IXGRP | stat.S_IXOTH
 class OutputTree:
     def __init__(self, force: bool) -> None:
         self._force = force
-        self._open: dict[Path, tuple[Pair, int | None]] = {}  # with a shared folder's own mode
-
-    def __contains__(self, target: Path) -> bool:
-        return target in self._open
+        self.folders: dict[Path, tuple[Pair, int | None]] = {}  # open ones; a shared one's mode
 
     def open(self, pair: Pair) -> None:
         """A folder that holds other things too keeps its own mode, and takes no private input."""
         assert isinstance(pair.item, Folder)
-        source, target, is_top = pair.item.path, pair.target, not self._open
+        source, target, is_top = pair.item.path, pair.target, not self.folders
         if pair.item.error:
             raise pair.item.error
         is_link = target.is_symlink() and not is_top  # to write through it could reach anywhere
@@ -43,10 +40,10 @@ class OutputTree:
             raise OutputError(
                 f"{source} is private, but others can enter {target}; give a new folder"
             )
-        self._open[target] = pair, mode if is_shared else None
+        self.folders[target] = pair, mode if is_shared else None
 
     def close(self) -> None:
-        for target, (pair, own_mode) in reversed(self._open.items()):
+        for target, (pair, own_mode) in reversed(self.folders.items()):
             sync(folder := target.resolve())
             if own_mode is None:
                 keep_attributes(pair.item.path, folder)

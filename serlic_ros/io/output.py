@@ -5,7 +5,7 @@ import hashlib
 import os
 import shutil
 import stat
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -47,44 +47,53 @@ def check_free(target: Path, force: bool, source: Path | None = None) -> None:
 
 
 @contextmanager
-def staged(
-    target: Path, force: bool, source: Path | None = None, sync_folder: bool = True
-) -> Iterator[Path]:
-    """A path to write to, which becomes `target` once the block ends and the disk has it all.
+def staged(target: Path, force: bool) -> Iterator[Path]:
+    """A path to write to, which becomes `target` once the block ends and the disk has it all."""
+    check_free(target, force)
+    with draft_folder(target.parent, target.name) as folder:
+        yield (draft := folder / "unfinished")
+        sync_draft(draft, target)
+        publish(draft, target, force)
+    sync(target.parent)
 
-    Only its owner can reach the draft. Without `sync_folder`, the caller syncs `target`'s folder.
-    """
-    check_free(target, force, source)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(PARTIAL, _prefix(target), target.parent) as folder, _locked(folder):
-        draft = Path(folder, "unfinished")
-        yield draft
-        beside = {ending: Path(f"{draft}{ending}") for ending in _sidecar_endings(target)}
-        beside = {ending: path for ending, path in beside.items() if path.exists()}
-        for path in (*(tree_of(draft) if is_folder(draft) else ()), *beside.values(), draft):
-            sync(path)
+
+@contextmanager
+def draft_folder(parent: Path, owner: str) -> Iterator[Path]:
+    """A hidden folder that only this user can enter. A run and its rerun have one `owner`."""
+    parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(PARTIAL, _prefix(owner), parent) as folder, _locked(folder):
+        yield parent / Path(folder).name
+
+
+def remove_leftovers(parent: Path, owner: str) -> None:
+    """Delete the drafts that a killed run left. A live run holds a lock on its own."""
+    for folder in parent.glob(f"{_prefix(owner)}*{PARTIAL}"):
+        with suppress(OSError), _locked(folder):
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def sync_draft(draft: Path, target: Path) -> None:
+    beside = (Path(f"{draft}{ending}") for ending in _sidecar_endings(target))
+    for path in (
+        *(tree_of(draft) if is_folder(draft) else ()),
+        *filter(Path.exists, beside),
+        draft,
+    ):
+        sync(path)
+
+
+def publish(draft: Path, target: Path, force: bool, source: Path | None = None) -> None:
+    """Give a draft its name. A folder that it replaces goes with the draft's folder."""
+    if os.path.lexists(target):
         check_free(target, force, source)
-        if is_folder(target) or (is_folder(draft) and os.path.lexists(target)):
-            _move(target, Path(folder, "replaced"))
-        for ending in _sidecar_endings(target):
-            if ending in beside:
-                beside[ending].replace(f"{target}{ending}")
-            elif os.path.lexists(f"{target}{ending}"):  # SQLite would apply it to the new database
-                Path(f"{target}{ending}").unlink()
-        _move(draft, target)
-        if sync_folder:
-            sync(target.parent)
-
-
-def remove_leftovers(targets: Collection[Path]) -> None:
-    """Delete the drafts of these outputs that a killed run left. A live run holds a lock."""
-    prefixes = {target.with_name(_prefix(target)) for target in targets}
-    for folder in {target.parent for target in targets}:
-        with suppress(OSError):
-            for draft in folder.glob(f".*{PARTIAL}"):
-                if draft.with_name(draft.stem.rpartition(".")[0] + ".") in prefixes:
-                    with suppress(BlockingIOError), _locked(draft):
-                        shutil.rmtree(draft, ignore_errors=True)
+        if is_folder(target) or is_folder(draft):
+            _move(target, Path(f"{draft}.replaced"))
+    for ending in _sidecar_endings(target):
+        if (sidecar := Path(f"{draft}{ending}")).exists():
+            sidecar.replace(f"{target}{ending}")
+        elif os.path.lexists(f"{target}{ending}"):  # SQLite would apply it to the new database
+            Path(f"{target}{ending}").unlink()
+    _move(draft, target)
 
 
 def sync(path: Path) -> None:
@@ -94,8 +103,8 @@ def sync(path: Path) -> None:
             os.fsync(descriptor)
 
 
-def _prefix(target: Path) -> str:
-    return f".{hashlib.sha256(os.fsencode(target.name)).hexdigest()[:16]}."
+def _prefix(owner: str) -> str:
+    return f".{hashlib.sha256(os.fsencode(owner)).hexdigest()[:16]}."
 
 
 def _sidecar_endings(target: Path) -> tuple[str, ...]:

@@ -148,6 +148,13 @@ def test_a_link_to_a_database_with_a_log(tmp_path):
     restored = there_and_back(tmp_path / "link.db3")[1]
     assert [row[0] for row in stored(restored)].count("/points") == 30
 
+    log = bytearray((tmp_path / "crashed.db3-wal").read_bytes())
+    for position in (len(log) // 2, 0):
+        log[position] ^= 1
+        (tmp_path / "crashed.db3-wal").write_bytes(log)
+        (tmp_path / "small_link.db3").unlink()
+        assert "-wal file is damaged" in never_exit_0(tmp_path / "link.db3")
+
 
 @pytest.mark.parametrize("journal", ["MEMORY", "WAL"])
 @pytest.mark.parametrize("name", ["bag", "other"])

@@ -11,8 +11,8 @@ from tempfile import TemporaryDirectory
 import pytest
 from archives import listing, put, run, table, there_and_back
 
-from samples import drive, serlic, snapshot, write_kitti, write_mcap, write_rosbag2
-from serlic_ros.convert import compress, jobs, verify
+from samples import drive, snapshot, write_kitti, write_mcap, write_rosbag2
+from serlic_ros.convert import compress, decompress, jobs, verify
 from serlic_ros.io.output import OutputError, remove_leftovers, staged
 
 NOBODY = 65534
@@ -160,24 +160,32 @@ def test_a_link_that_leaves_the_folder_stays_a_link(tmp_path, monkeypatch):
     assert list(secret.parent.iterdir()) == [secret]
 
 
-@pytest.mark.parametrize("is_bag", [False, True])
-def test_force_deletes_no_files_of_the_user(tmp_path, is_bag):
+@pytest.mark.parametrize(
+    ("is_bag", "names"),
+    [
+        (False, ["metadata.yaml"]),
+        (False, ["metadata.yaml", "1.tex"]),
+        (False, ["a.mcap"]),
+        (True, ["a/1.tex"]),
+    ],
+)
+def test_force_deletes_no_files_of_the_user(tmp_path, is_bag, names):
     bag, target = write_rosbag2(tmp_path / "bag", drive()), tmp_path / "thesis"
-    write_rosbag2(target, drive()) if is_bag else put(target / "metadata.yaml", "title: mine")
-    for _ in range(1 + (not is_bag)):
-        if is_bag or _:
-            put(target / "chapters/1.tex", "text")
-        before = snapshot(target)
-        with pytest.raises(OutputError, match="--force"):
-            compress(bag, target, force=True)
-        assert snapshot(target) == before
+    if is_bag:
+        write_rosbag2(target, drive())
+    for name in names:
+        put(target / name, "title: mine")
+    before = snapshot(target)
+    with pytest.raises(OutputError, match="--force"):
+        compress(bag, target, force=True)
+    assert snapshot(target) == before
 
 
 @pytest.mark.parametrize("other", ["a" * 60 + "2", "a" * 60 + "1"], ids=["similar", "same"])
 def test_one_run_leaves_the_draft_of_another(tmp_path, other):
     with staged(target := tmp_path / ("a" * 60 + "1"), force=False) as draft:
         draft.write_text("first")
-        remove_leftovers([tmp_path / other])
+        remove_leftovers(tmp_path, other)
     assert target.read_text() == "first"
 
 
@@ -205,8 +213,10 @@ def test_memory_that_runs_out_on_one_file(tmp_path, monkeypatch):
     assert "not enough memory" in results[0].error
 
 
-def test_a_bag_is_not_restored_under_a_scans_name(tmp_path):
-    compress(write_rosbag2(tmp_path / "bag", drive()), tmp_path / "small")
-    result = serlic("decompress", tmp_path / "small", tmp_path / "frames.pcd")
-    assert (result.returncode, "serlic export" in result.stderr) == (1, True)
-    assert not (tmp_path / "frames.pcd").exists()
+@pytest.mark.parametrize("name", ["frames.pcd", "frames.PLY", "frames.las"])
+@pytest.mark.parametrize("source", ["small", "small/bag", "small/bag/bag.mcap"])
+def test_a_bag_is_not_restored_under_a_scans_name(tmp_path, source, name):
+    compress(write_rosbag2(tmp_path / "in/bag", drive()).parent, tmp_path / "small")
+    with pytest.raises(OutputError, match="serlic export"):
+        decompress(tmp_path / source, tmp_path / name)
+    assert not (tmp_path / name).exists()

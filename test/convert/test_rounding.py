@@ -255,3 +255,18 @@ def test_pcds_bool(tmp_path, encoding, body):
     )
     assert next(read(path)).points.tolist() == [(0, 1)]
     assert there_and_back(path)[1].read_bytes() == path.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("encoding", "body"),
+    [("ascii", b"35\n\n2 0 1\n0.25 7\n"), ("binary_big_endian", b"#\2\0\1>\x80\0\0\7")],
+    ids=["ascii", "binary"],
+)
+def test_other_elements_ahead_of_the_vertices(tmp_path, encoding, body):
+    head = (
+        f"ply\nformat {encoding} 1.0\nelement camera 1\nproperty uchar lens\nelement face 1\n"
+        "property list uchar uchar corners\nelement vertex 1\nproperty float x\nproperty uchar i\n"
+    )
+    path = put(tmp_path / "a.ply", f"{head}end_header\n".encode() + body)
+    assert next(read(path)).points.tolist() == [(0.25, 7)]
+    assert there_and_back(path, "--precision", 1)[1].read_bytes() == path.read_bytes()

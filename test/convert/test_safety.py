@@ -154,7 +154,7 @@ def test_a_failed_write_leaves_nothing(tmp_path, storage):
 def test_a_stopped_run_leaves_nothing_that_looks_finished(tmp_path, number):
     bag, small = write_mcap(tmp_path / "a.mcap", drive(CLOUDS * 500)), tmp_path / "small.mcap"
     with subprocess.Popen(serlic_command("compress", bag, small), stderr=subprocess.PIPE) as run:
-        while run.poll() is None and not list(tmp_path.glob(".*/unfinished")):
+        while run.poll() is None and not list(tmp_path.glob(".*/unfinished*")):
             time.sleep(0.005)
         run.send_signal(number)
         assert not run.stderr.read()

@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 
@@ -185,3 +187,21 @@ def test_a_damaged_serlic_file(tmp_path):
         packed.write_bytes(damaged)
         with pytest.raises(ReadError, match="checksum"):
             list(read(packed))
+
+
+def test_a_serlic_file_of_version_1(tmp_path):
+    released = (
+        "53524c4601e6e64a36d3b78a2f04000000000000003c000000000000000800000000000000000000000000"
+        "00005b000000000000002e706364789c73f374f5710956a850a854a85228e10af68c7255308140ae90c800"
+        "57053708e40af0f7f40b095630e272710c7154482c4ececce40200d3fb0f20789c03000000000153524c43"
+        "015326067bff40a4241a6410abb9d0c8c206fca9f1d24d62503f0000000102102020040178000701017904"
+        "0701017a08070101740c07011f780163603860cfc0c0e0004440dc6007c4407a01101f00e2070e005661063e"
+    )
+    (packed := tmp_path / "a.serlic").write_bytes(bytes.fromhex(released))
+    head = "FIELDS x y z t\nSIZE 4 4 4 4\nTYPE F F F F\nPOINTS 2\nDATA ascii\n"
+    decompress(packed, path := tmp_path / "a.pcd")
+    assert path.read_text() == head + "1.5 2 3 0.25\n4 5 6 7\n"
+    for last, is_lost in (("7e0", False), ("7.0000001", True), ("7 # calibrated", True)):
+        path.write_text(f"{head}1.50 2 3 0.25\n4 5 6 {last}\n")
+        shutil.copystat(path, packed)
+        assert verify(path, packed).broken == is_lost

@@ -22,7 +22,7 @@ from serlic_ros.io.folders import size_of
 from serlic_ros.io.inputs import find_inputs
 from serlic_ros.io.models import BagModels
 
-MessagePair = tuple[Message | None, Message | None]
+MessagePair = tuple[Message, Message]
 _PROGRESS = Message._fields.index("progress")  # the last field, and no part of the message
 
 
@@ -38,15 +38,14 @@ class BagCheck:
         verdict = self._verdict
         before, after, done = _Contents(self._original), _Contents(self._compressed), 0
         size = size_of(self._original.path) / max(1, len(self._original.files))
-        pairs, last = zip_longest(before.messages(), after.messages()), 0.0
+        both, last = zip_longest(before.messages(), after.messages()), 0.0
+        pairs = ((a, b) for a, b in both if a and b and a[:_PROGRESS] != b[:_PROGRESS])
         for (old, new), outcome in workers.map(pairs, self._job, _pair_weight):
-            if not (old and new):
-                continue
             if outcome is not None:
                 verdict.add(old.topic.name, self._where(old), outcome)
                 done, last = done + (old.progress < last), old.progress
                 meter.show((done + old.progress) * size)
-            if old[:_PROGRESS] != new[:_PROGRESS] and (fault := self._difference(old, new)):
+            if fault := self._difference(old, new):
                 verdict.fail(f"{self._where(old)}: {fault}")
         self._compare_contents(before, after)
         # Damage is reported anyway, and only our own reader gets past it.
@@ -68,7 +67,7 @@ class BagCheck:
 
     def _job(self, pair: MessagePair) -> FrameJob | None:
         old, new = pair
-        if not (old and new and _is_coded(old.topic, new.topic)):
+        if not _is_coded(old.topic, new.topic):
             return None
         cloud, seq, trailer = parse_cloud(old.data, old.topic.encoding)
         message = parse_compressed(new.data, new.topic.encoding)
@@ -157,4 +156,4 @@ def _is_coded(old: Topic, new: Topic) -> bool:
 
 
 def _pair_weight(pair: MessagePair) -> int:
-    return 2 * len(pair[0].data) if pair[0] else 0
+    return sum(len(message.data) for message in pair)

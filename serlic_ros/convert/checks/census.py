@@ -21,8 +21,9 @@ import zstandard
 from serlic_ros.io.bags.bag import Bag
 
 _MCAP, _ROS1 = b"\x89MCAP0\r\n", b"#ROSBAG V2.0\n"
-_MCAP_FOOTER, _MCAP_MESSAGE, _MCAP_CHUNK, _MCAP_ATTACHMENT, _MCAP_METADATA = 2, 5, 6, 9, 12
-_MCAP_RESTATED = {1, 3, 4, 7, 8, 10, 11, 13, 14, 15}  # the header, topics and indexes
+_MCAP_HEADER, _MCAP_FOOTER, _MCAP_MESSAGE, _MCAP_CHUNK = 1, 2, 5, 6
+_MCAP_ATTACHMENT, _MCAP_METADATA = 9, 12
+_MCAP_RESTATED = {3, 4, 7, 8, 10, 11, 13, 14, 15}  # topics and indexes
 _ROS1_MESSAGE, _ROS1_CHUNK, _ROS1_RESTATED = b"\2", b"\5", (b"\3", b"\4", b"\6", b"\7")
 _DECOMPRESSORS: dict[bytes, Any] = {
     b"zstd": lambda: zstandard.ZstdDecompressor().decompressobj(),
@@ -126,6 +127,8 @@ def _count_mcap(stream: IO[bytes], end: int, census: Census) -> int:
             compression, start = _sized(body, 28)
             data = _unpacked(body[start + 8 :], compression)
             _count_mcap(BytesIO(data), len(data), census)
+        elif opcode == _MCAP_HEADER:  # its other field names the library that wrote the file
+            census.add_other("the profile", _sized(body, 0)[0])
         elif opcode == _MCAP_ATTACHMENT:  # its last field is a checksum, which writers may omit
             census.add_other(f"the attachment {_sized(body, 16)[0].decode()!r}", body[:-4])
         elif opcode == _MCAP_METADATA:
@@ -142,14 +145,14 @@ def _count_mcap(stream: IO[bytes], end: int, census: Census) -> int:
 
 
 def _count_ros1(stream: IO[bytes], end: int, census: Census) -> None:
-    def take() -> bytes:
-        size = int.from_bytes(stream.read(4), "little")
-        if stream.tell() + size > end:
+    at, read = stream.tell(), stream.read
+    while at < end:
+        (header_size,) = struct.unpack("<I", read(4))
+        header = read(min(header_size, end - at))
+        (size,) = struct.unpack("<I", read(4))
+        if (at := at + 8 + header_size + size) > end:
             raise ValueError("a record is cut short")
-        return stream.read(size)
-
-    while stream.tell() < end:
-        header, body = take(), take()
+        body = read(size)
         fields = dict(entry.split(b"=", 1) for entry in _all_sized(header))
         if fields[b"op"] == _ROS1_MESSAGE and len(fields) == 3:
             seconds, nanoseconds = struct.unpack("<II", fields[b"time"])

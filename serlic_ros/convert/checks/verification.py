@@ -138,6 +138,8 @@ class _Check:
 
 
 def _is_copy(original: Path, copy: Path) -> bool:
+    if copy.is_symlink() and original.is_symlink() and not any(copy_faults(original, copy)):
+        return True
     if not (original.is_file() and copy.is_file()):
         return not original.exists()
     return not any(copy_faults(original, copy, follow=True))

@@ -2,10 +2,9 @@
 
 import io
 import os
-import shutil
-import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,6 +16,7 @@ from serlic_ros.io.bags.mcap_file import McapFile
 from serlic_ros.io.bags.records import BagFile, Content, Damage, Message, Record, Topic, Write
 from serlic_ros.io.bags.ros1_file import Ros1File
 from serlic_ros.io.bags.sqlite_file import SqliteFile
+from serlic_ros.io.bags.sqlite_logs import merge_sidecars
 
 FORMATS: dict[str, Callable[[Path], BagFile]] = {
     ".mcap": McapFile,
@@ -54,12 +54,15 @@ class Storage:
         suffix = bag_suffix(path)
         if suffix is None:
             raise ReadError(f"{path}: unknown storage; expected {', '.join(SUFFIXES)}")
-        self._is_zstd = suffix.endswith(_ZSTD)
+        self._is_zstd, self._damage = suffix.endswith(_ZSTD), list[Damage]()
         with ExitStack() as stack:
             plain = path
             if self._is_zstd or any(file.stat().st_size for file in sidecars(path).values()):
                 plain = Path(stack.enter_context(TemporaryDirectory(prefix="serlic-")), "plain")
-                (_unpack if self._is_zstd else _merge_sidecars)(path, plain)
+                if self._is_zstd:
+                    _unpack(path, plain)
+                else:
+                    self._damage = merge_sidecars(path, sidecars(path), plain)
             try:
                 self._file = FORMATS[suffix.removesuffix(_ZSTD)](plain)
             except ReadError as error:
@@ -76,7 +79,7 @@ class Storage:
         return topics
 
     def records(self) -> Iterator[Record]:
-        for record in self._file.records():
+        for record in chain(self._damage, self._file.records()):
             if isinstance(record, Damage):
                 yield Damage(f"{self.path}: {record.cause}")
             elif isinstance(record, Message) and self._has_zstd_messages:
@@ -133,14 +136,3 @@ def _unpack(path: Path, plain: Path) -> None:
             zstandard.ZstdDecompressor().copy_stream(source, sink)
         except zstandard.ZstdError as error:
             raise ReadError(f"{path}: damaged or not zstd: {error}") from None
-
-
-def _merge_sidecars(path: Path, plain: Path) -> None:
-    """SQLite recovers a database by writing to it, so it gets a copy."""
-    for ending, file in ({"": path} | sidecars(path)).items():
-        shutil.copyfile(file, f"{plain}{ending}")
-    with closing(sqlite3.connect(plain)) as database:
-        try:
-            database.execute("PRAGMA journal_mode = DELETE")
-        except sqlite3.Error as error:
-            raise ReadError(f"{path}: its journal cannot be recovered: {error}") from None

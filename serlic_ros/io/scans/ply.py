@@ -1,4 +1,4 @@
-"""PLY files, ASCII or binary. The vertices are the cloud, and later elements stay as they are."""
+"""PLY files, ASCII or binary. The vertices are the cloud, and other elements stay as they are."""
 
 from dataclasses import dataclass, field, replace
 from typing import Literal
@@ -17,7 +17,7 @@ from serlic_ros.io.scans.parts import (
 )
 from serlic_ros.io.scans.ply_lists import VertexList, put_lists, take_lists
 from serlic_ros.io.scans.spelling import format_points
-from serlic_ros.io.scans.text import parse_points
+from serlic_ros.io.scans.text import end_of_lines, parse_points
 
 _DATATYPES = {
     "char": 1, "uchar": 2, "short": 3, "ushort": 4, "int": 5, "uint": 6, "float": 7, "double": 8,
@@ -36,9 +36,12 @@ class _Element:
 
 def parse(data: bytes) -> ScanParts:
     head, body = split_head(data, "end_header")
-    encoding, (vertex, *later) = _format(head), _elements_from_vertex(head)
+    encoding, (earlier, vertex, later) = _format(head), _split_elements(head)
+    for element in earlier:
+        size = _size_of(element, body, encoding)
+        head, body = head + body[:size], body[size:]
     count, (fields, lists) = vertex.count, _properties(vertex, encoding)
-    later, step = [element for element in later if element.count], fields[-1].end
+    step = fields[-1].end
     if encoding == "ascii":
         positions = tuple(entry.position for entry in lists)
         cloud, text, tail = parse_points(body, fields, 1, count, positions, has_tail=bool(later))
@@ -52,18 +55,19 @@ def parse(data: bytes) -> ScanParts:
             check_no_more_points(tail, count, step)
         cloud = make_cloud(fields, points, 1, count, encoding == "binary_big_endian")
         scan = ScanParts(cloud, head, tail, between)
-    if lists:
+    if lists or earlier:
         return replace(scan, rounding="never")
     # Moving a vertex by any amount can flatten or flip a face.
     return replace(scan, rounding="on request") if any(map(_joins_vertices, later)) else scan
 
 
 def render(scan: ScanParts) -> bytes:
-    encoding, body = _format(scan.head), [scan.cloud.data]
+    header = split_head(scan.head, "end_header")[0]
+    encoding, body = _format(header), [scan.cloud.data]
     if encoding == "ascii":
         body = format_points(scan)
     elif scan.between:
-        _, lists = _properties(_elements_from_vertex(scan.head)[0], encoding)
+        _, lists = _properties(_split_elements(header)[1], encoding)
         body = [put_lists(scan.cloud, scan.between, lists)]
     return b"".join([scan.head, *body, scan.tail])
 
@@ -76,14 +80,24 @@ def _is_list(words: list[str]) -> bool:
     return "".join(words[:1]).lower() == "list"
 
 
-def _elements_from_vertex(head: bytes) -> list[_Element]:
+def _size_of(element: _Element, body: memoryview, encoding: str) -> int:
+    """The bytes that it takes at the start of `body`."""
+    if encoding == "ascii":
+        return end_of_lines(body, element.count)
+    _, lists, step = _columns(element, encoding)
+    if lists:
+        return len(body) - len(take_lists(body, element.count, step, lists)[2])
+    return len(take_points(body, element.count, step)[0])
+
+
+def _split_elements(head: bytes) -> tuple[list[_Element], _Element, list[_Element]]:
+    """The vertices, between the elements that are not empty."""
     elements = _elements(head)
     position = next((i for i, element in enumerate(elements) if element.name == "vertex"), None)
     if position is None:
         raise ReadError("it holds no cloud: there is no vertex element")
-    if earlier := [element.name for element in elements[:position] if element.count]:
-        raise ReadError(f"the element {earlier[0]} comes before the vertices; save them first")
-    return elements[position:]
+    earlier, later = elements[:position], elements[position + 1 :]
+    return [e for e in earlier if e.count], elements[position], [e for e in later if e.count]
 
 
 def _format(head: bytes) -> str:
@@ -108,18 +122,26 @@ def _elements(head: bytes) -> list[_Element]:
 
 
 def _properties(vertex: _Element, encoding: str) -> tuple[list[PointField], list[VertexList]]:
+    columns, lists, _ = _columns(vertex, encoding)
+    if not columns:
+        raise ReadError("its vertices have no properties that are single numbers")
+    return packed_fields(columns), lists
+
+
+def _columns(
+    element: _Element, encoding: str
+) -> tuple[list[tuple[str, int, int]], list[VertexList], int]:
+    """Its single numbers, its lists, and the bytes of the former."""
     order: Literal["big", "little"] = "big" if encoding == "binary_big_endian" else "little"
     columns, lists, offset = list[tuple[str, int, int]](), [], 0
-    for words in vertex.properties:
+    for words in element.properties:
         types = [word.lower() for word in (words[1:3] if _is_list(words) else words[:1])]
         if len(words) <= _is_list(words) + len(types) or not set(types) <= _DATATYPES.keys():
-            raise ReadError(f"the vertex property {' '.join(words)!r} lacks a name or a known type")
+            raise ReadError(f"the property {' '.join(words)!r} lacks a name or a known type")
         sizes = [PointField("", 0, _DATATYPES[name]).end for name in types]
         if _is_list(words):
             lists.append(VertexList(len(columns), offset, sizes[0], sizes[1], order))
         else:
             columns.append((" ".join(words[1:]), _DATATYPES[types[0]], 1))
             offset += sizes[0]
-    if not columns:
-        raise ReadError("its vertices have no properties that are single numbers")
-    return packed_fields(columns), lists
+    return columns, lists, offset

@@ -126,7 +126,7 @@ def _period_fault(rows: np.ndarray, is_return: np.ndarray, columns: Columns) -> 
         if count := min(len(first), len(others)):
             # Not z, which may well repeat with the lasers.
             pairs = [(first[:, i], others[:, i]) for i in map(columns.index, "xy")]
-            if min(_distance(np.sort(a), np.sort(b)) for a, b in pairs) > 0.2 + 1.5 / count**0.5:
+            if all(_distance(np.sort(a), np.sort(b)) > 0.2 + 1.5 / count**0.5 for a, b in pairs):
                 return "its points have more columns than that"
     return None
 

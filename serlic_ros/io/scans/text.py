@@ -42,6 +42,18 @@ def parse_points(
     return _cloud(tables, fields, height, width), PointText(blocks, lists), bytes(body[end:])
 
 
+def end_of_lines(body: memoryview, count: int) -> int:
+    """Where the line starts that follows `count` lines of values."""
+    end = 0
+    for block in _blocks(body):
+        lines = _through_point(bytes(block).splitlines(keepends=True), count)
+        size, count = sum(map(len, lines)), count - sum(map(_is_point, lines))
+        end += size
+        if size < len(block):
+            break
+    return end
+
+
 def value_positions(words: list[bytes], lists: tuple[int, ...]) -> list[int]:
     """Which of a line's words are no part of a list."""
     positions, at = list[int](), 0

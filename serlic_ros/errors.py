@@ -25,5 +25,9 @@ class MissingModelError(ModelError):
     """A frame needs a model that is not here, though it may yet arrive."""
 
 
+class MissingReferenceError(FrameError):
+    """A preview is sound, but needs a frame before it that is not here."""
+
+
 class DeviceError(SerlicError, ValueError):
     """The chosen device is unknown or cannot be used."""

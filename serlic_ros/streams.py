@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from serlic_ros.cloud import Cloud
 from serlic_ros.codec import Decoder
-from serlic_ros.errors import FrameError
+from serlic_ros.errors import MissingReferenceError
 from serlic_ros.model.store import ModelName
 from serlic_ros.preview import PreviewDecoder, is_preview
 
@@ -48,7 +48,7 @@ def decode(data: bytes, model: ModelName | None = None, device: str = "auto") ->
         return Decoder(model, device)(data)
     if cloud := PreviewDecoder()(data):
         return cloud
-    raise FrameError("the preview needs the frames before it; give them all to decode_stream")
+    raise MissingReferenceError("the preview needs the frames before it: use decode_stream")
 
 
 def decode_stream(

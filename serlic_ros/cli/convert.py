@@ -132,6 +132,8 @@ def _print_totals(report: "Report", verb: str, target: Path) -> None:
         precisions = sum((Counter(result.precisions) for result in done), Counter[float]())
         for precision, count in sorted(precisions.items(), reverse=True):
             print(f"{count:,} clouds at precision {precision_text(precision)}")
+        if previews := sum(result.previews for result in done):
+            print(f"{previews:,} previews, which have only their clouds' voxels")
     counts = Counter(result.status for result in report.results)
     if len(report.results) > 1 or not done:
         print("Bags and files:", ", ".join(f"{n:,} {status}" for status, n in counts.items()))

@@ -13,6 +13,7 @@ from serlic_ros.errors import ReadError
 if TYPE_CHECKING:
     from serlic_ros.codec import Encoder
     from serlic_ros.io.reader import Entry
+    from serlic_ros.preview import PreviewInfo
 
 
 def view(
@@ -62,22 +63,37 @@ def view(
         from serlic_ros.view.picture import save_picture
 
         output = output or Path(f"{source.resolve().name}.png")
-        title = ", ".join(filter(None, [first.path.name, first.topic, f"frame {frame}"]))
+        title = ", ".join(
+            filter(
+                None,
+                [
+                    first.path.name,
+                    first.topic,
+                    f"frame {frame}",
+                    "a preview" if first.preview else "",
+                ],
+            )
+        )
         with staged(output, force) as draft:
-            encoder = _encoder(first, precision, model, device)
-            result["bits_by_field"] = save_picture(first.cloud(), draft, encoder, title).by_field
+            coding = _coding(first, precision, model, device)
+            result["bits_by_field"] = save_picture(first.cloud(), draft, coding, title).by_field
     if as_json:
         print_json({"output": output and str(output)} | result)
     else:
         print(f"Wrote {output}" if output else f"Sent {result['frames']} frames to Rerun")
 
 
-def _encoder(entry: "Entry", precision: float | None, model: str | None, device: str) -> "Encoder":
+def _coding(
+    entry: "Entry", precision: float | None, model: str | None, device: str
+) -> "Encoder | PreviewInfo":
     """Unless told otherwise, a compressed frame is measured with its own settings."""
     from serlic_ros import codec
     from serlic_ros.codec.encoder import DEFAULT_MODEL
     from serlic_ros.model.store import find_model
+    from serlic_ros.preview import describe_preview
 
+    if entry.preview and isinstance(entry.content, bytes):
+        return describe_preview(entry.content)
     info = codec.describe(entry.content) if isinstance(entry.content, bytes) else None
     if precision is None:
         precision = info.precision if info else None

@@ -13,7 +13,7 @@ from serlic_ros.convert.directions import Direction
 from serlic_ros.convert.jobs import Coded
 from serlic_ros.convert.report import ProgressMeter, Result
 from serlic_ros.convert.workers import FrameJob, Workers
-from serlic_ros.errors import ReadError
+from serlic_ros.errors import MissingReferenceError, ReadError
 from serlic_ros.io.bags.bag import Bag
 from serlic_ros.io.bags.description import FILE_NAME, RECORD_TEXT, Description, is_description
 from serlic_ros.io.bags.messages import holds
@@ -33,6 +33,7 @@ class BagConversion:
         self._rename = cache(self._route.rename)
         self._moved: dict[str, Topic] = {}
         self._stayed, self._written = Counter[str](), Counter[str]()
+        self._skipped = Counter[str]()  # of those that stayed, the sound previews
         self._first_fault: dict[str, str] = {}
 
     def write(self, draft: Path, meter: ProgressMeter) -> None:
@@ -51,7 +52,10 @@ class BagConversion:
         if not by_file:
             raise ReadError(f"{bag.path}: no file is readable: {'; '.join(self._result.damage)}")
         self._result.messages = self._written.total()
-        for name, count in self._stayed.items():
+        for name, count in self._skipped.items():
+            text = f"{count} previews on {name} need a frame that is missing, and stay undecoded"
+            self._result.warnings.append(text)
+        for name, count in (self._stayed - self._skipped).items():
             text = f"{count} on {name}; the first, {self._first_fault[name]}"
             self._direction.note_bad_messages(self._result, text)
         if bag.description:
@@ -113,11 +117,18 @@ class BagConversion:
         name = message.topic.name
         if isinstance(value, self._direction.bad_message):
             self._stayed[name] += 1
-            self._first_fault.setdefault(name, f"at {message.log_time} ns: {value}")
+            if isinstance(value, MissingReferenceError):
+                self._skipped[name] += 1
+            else:
+                self._first_fault.setdefault(name, f"at {message.log_time} ns: {value}")
             return message
         if isinstance(value, Exception):
             raise value
-        self._result.count(value.precision or 0.0)
+        if value.is_preview:
+            self._result.frames += 1
+            self._result.previews += 1
+        else:
+            self._result.count(value.precision or 0.0)
         return message._replace(topic=self._rename(message.topic), data=value.data)
 
     def _described(self, record: Metadata) -> Metadata:

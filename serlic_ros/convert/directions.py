@@ -1,6 +1,6 @@
 """All that differs between compressing and restoring."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ from serlic_ros.convert import jobs
 from serlic_ros.convert.pairs import Pair
 from serlic_ros.convert.report import Result
 from serlic_ros.convert.workers import FrameJob
-from serlic_ros.errors import CloudError, FrameError, ReadError
+from serlic_ros.errors import CloudError, FrameError, MissingReferenceError, ReadError
 from serlic_ros.io.bags.bag import Bag
 from serlic_ros.io.bags.messages import CLOUD, COMPRESSED, parse_compressed
 from serlic_ros.io.bags.naming import (
@@ -28,6 +28,7 @@ from serlic_ros.io.models import BagModels
 from serlic_ros.io.output import OutputError
 from serlic_ros.io.scans import FORMATS, is_bin, is_no_scan, packed, scan_suffix
 from serlic_ros.io.scans.raw import find_columns
+from serlic_ros.preview import PreviewDecoder, is_preview
 
 
 @dataclass(frozen=True)
@@ -123,9 +124,14 @@ class Decompress:
     def route(self, bag: Bag, result: Result) -> Route:
         topics, models = bag.topics, BagModels(bag)
         names = _names_to_convert(self, bag, topics, result)
+        previews = defaultdict[str, PreviewDecoder](PreviewDecoder)
 
         def job(message: Message) -> FrameJob:
             compressed = parse_compressed(message.data, message.topic.encoding)
+            if is_preview(compressed.data):  # each needs the one before, so no worker can take it
+                if not (cloud := previews[message.topic.name](compressed.data)):
+                    raise MissingReferenceError("it needs an earlier frame, which is missing")
+                return partial(jobs.write_preview, cloud, compressed, message.topic.encoding)
             compressed = replace(compressed, model=models.needed_by(compressed))
             return partial(jobs.decode_message, compressed, message.topic.encoding, self.device)
 

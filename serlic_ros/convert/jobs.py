@@ -32,6 +32,7 @@ class RoundTripError(SerlicError):
 class Coded(NamedTuple):
     data: bytes
     precision: float | None  # of its frame; None if it has none
+    is_preview: bool = False
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Settings:
 
 def encode_message(data: bytes, encoding: str, sequence: int, settings: Settings) -> Coded:
     cloud, seq, trailer = parse_cloud(data, encoding)
-    (frame, precision), _ = _encode(cloud, settings, settings.precision)
+    (frame, precision, _), _ = _encode(cloud, settings, settings.precision)
     message = CompressedCloud(cloud.header, frame, b"", sequence, seq, trailer)
     return Coded(serialize_compressed(message, encoding), precision)
 
@@ -58,11 +59,15 @@ def decode_message(message: CompressedCloud, encoding: str, device: str) -> Code
     return Coded(data, codec.describe(message.data).precision)
 
 
+def write_preview(cloud: Cloud, message: CompressedCloud, encoding: str) -> Coded:
+    return Coded(serialize_cloud(cloud, encoding, message.seq, message.trailer), None, True)
+
+
 def encode_scan(data: bytes, path: Path, columns: Columns | None, settings: Settings) -> Coded:
     scan = parse_scan(data, path, columns, is_given=columns == settings.columns)
     is_exact = scan.rounding == "never" or (scan.rounding != "default" and not settings.precision)
     wanted = 0.0 if is_exact else settings.precision
-    (frame, precision), decoded = _encode(scan.cloud, settings, wanted, bool(scan.text))
+    (frame, precision, _), decoded = _encode(scan.cloud, settings, wanted, bool(scan.text))
     between = spell(scan.text, decoded, precision or 0.0) if scan.text and decoded else scan.between
     parts = frame, scan_suffix(path) or "", scan.head, scan.tail, settings.own_model, between
     return Coded(pack(PackedScan(*parts)), precision)

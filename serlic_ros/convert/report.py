@@ -24,6 +24,7 @@ class Result:
     damage: list[str] = field(default_factory=list)  # parts of the input that could not be read
     error: str | None = None
     precisions: dict[float, int] = field(default_factory=dict)  # how many clouds have each
+    previews: int = 0  # of `frames`; they have no precision
 
     def count(self, precision: float) -> None:
         self.frames += 1

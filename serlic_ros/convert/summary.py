@@ -20,6 +20,7 @@ from serlic_ros.io.scans.raw import NoScanError
 from serlic_ros.io.unfinished import unfinished
 from serlic_ros.model.files import hash_of
 from serlic_ros.model.store import find_model, is_shipped, shipped_name
+from serlic_ros.preview import describe_preview, is_preview
 
 
 @dataclass
@@ -34,6 +35,8 @@ class TopicSummary:
     precisions: list[float] = field(default_factory=list)
     models: dict[str, str] = field(default_factory=dict)  # what each hash stands for
     bits_by_field: dict[str, float] = field(default_factory=dict)  # a point
+    previews: int = 0  # of `frames`
+    voxels: list[float] = field(default_factory=list)  # their finest and coarsest, near the sensor
 
 
 @dataclass
@@ -128,6 +131,12 @@ class _Tally:
     def _add_frame(self, topic: TopicSummary, frame: bytes, model: bytes) -> None:
         if model:
             self._carried.add(hash_of(model).hex())
+        if is_preview(frame):
+            view = describe_preview(frame)
+            _add_bits(topic, view.points, {name: 8 * n for name, n in view.bytes_by_field.items()})
+            sizes = [*topic.voxels, view.voxel]
+            topic.previews, topic.voxels = topic.previews + 1, [min(sizes), max(sizes)]
+            return
         info = codec.describe(frame)
         _add_bits(topic, info.points, {name: 8 * n for name, n in info.bytes_by_field.items()})
         topic.models[info.model_hash or "none"] = ""

@@ -10,6 +10,7 @@ from serlic_ros.io.bags.bag import Bag
 from serlic_ros.io.bags.messages import COMPRESSED, CompressedCloud, holds, parse_compressed
 from serlic_ros.model.files import hash_of
 from serlic_ros.model.store import find_model, is_shipped
+from serlic_ros.preview import is_preview
 
 
 class BagModels:
@@ -51,7 +52,12 @@ class BagModels:
 
 
 def decode_with(model: bytes, frame: bytes, device: str = "auto") -> Cloud:
-    """Decode a frame that came with the file of a user's own model, or with none."""
+    """Decode a frame that came with the file of a user's own model, or with none.
+
+    Previews are refused, so that none can pass for its original.
+    """
+    if is_preview(frame):
+        raise FrameError("the frame is a preview, which is no copy of its cloud")
     if model:
         codec.accept_model(model)
     return codec.decode(frame, device=device)

@@ -2,7 +2,8 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from serlic_ros.io.models import BagModels, decode_with
 from serlic_ros.io.scans import read_scan
 from serlic_ros.io.scans.packed import read_packed
 from serlic_ros.io.scans.raw import Columns, NoScanError, checked_columns
+from serlic_ros.preview import PreviewTrack, is_preview
 
 
 class Entry(NamedTuple):
@@ -27,11 +29,12 @@ class Entry(NamedTuple):
     topic: str | None = None
     log_time: int | None = None
     model: bytes = b""  # the user's own, if the frame needs it
+    preview: Callable[[], Cloud] | None = None  # decodes a preview, with the frames that it needs
 
     def cloud(self) -> Cloud:
         if isinstance(self.content, Cloud):
             return self.content
-        return decode_with(self.model, self.content)
+        return self.preview() if self.preview else decode_with(self.model, self.content)
 
 
 def read(
@@ -42,6 +45,7 @@ def read(
     """Yield the clouds of a bag, a scan file or a folder of them, compressed or not.
 
     A bag yields every cloud topic, or `topic` alone; a malformed cloud is left out with a warning.
+    So is a preview whose reference is missing, as at the start of a recording.
     `columns` names the float32 columns of `.bin` files that are neither KITTI's nor nuScenes'.
     Raises `ReadError` for input that cannot be read or holds no clouds, and for a damaged bag
     after its last readable cloud.
@@ -52,6 +56,22 @@ def read(
 def read_entries(
     path: Path, topic: str | None = None, columns: Columns | None = None
 ) -> Iterator[Entry]:
+    tracks, count = defaultdict[str | None, PreviewTrack](PreviewTrack), 0
+    for entry in _stored_entries(path, topic, columns):
+        if isinstance(entry.content, Cloud) or not is_preview(entry.content):
+            count += 1
+            yield entry
+        elif preview := tracks[entry.topic].add(entry.content):
+            count += 1
+            yield entry._replace(preview=preview)
+    if skipped := sum(track.skipped for track in tracks.values()):
+        text = f"{path}: left out {skipped} previews that need an earlier frame, which is missing"
+        if not count:
+            raise ReadError(text)
+        warnings.warn(text, stacklevel=2)
+
+
+def _stored_entries(path: Path, topic: str | None, columns: Columns | None) -> Iterator[Entry]:
     try:
         inputs = [item for item in find_inputs(path) if not isinstance(item, OtherFile)]
         # One split of a bag may well hold no cloud, so only a folder without any is an error.

@@ -6,10 +6,11 @@ from typing import Any
 from serlic_ros.preview.decoder import PreviewDecoder
 from serlic_ros.preview.encoder import PreviewEncoder
 from serlic_ros.preview.frame import PreviewInfo, describe_preview, is_preview
+from serlic_ros.preview.tracks import PreviewTrack
 from serlic_ros.simulate import scan
 
 __all__ = [
-    "PreviewDecoder", "PreviewEncoder", "PreviewInfo",
+    "PreviewDecoder", "PreviewEncoder", "PreviewInfo", "PreviewTrack",
     "describe_preview", "is_preview", "preview_stream", "warmup",
 ]  # fmt: skip
 

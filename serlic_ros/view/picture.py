@@ -1,6 +1,7 @@
 """One frame as a PNG."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib import rc_context, style
@@ -10,6 +11,7 @@ from matplotlib.figure import Figure
 from serlic_ros import codec
 from serlic_ros.cloud import Cloud
 from serlic_ros.errors import CloudError
+from serlic_ros.preview import PreviewInfo
 from serlic_ros.view.bits import Costs, measure_costs
 from serlic_ros.view.points import COLOURS, Returns, find_returns, usual_range
 
@@ -17,33 +19,42 @@ _COST_COLOURS = "plasma"
 _ROWS, _COLUMNS, _LARGEST_GAP = 192, 720, 12  # pixels of a range image
 
 
-def save_picture(cloud: Cloud, path: Path, encoder: codec.Encoder, title: str = "") -> Costs:
-    """Draw the cloud from above and as range images, with what `encoder` spends on its parts."""
+def save_picture(
+    cloud: Cloud, path: Path, coding: codec.Encoder | PreviewInfo, title: str = ""
+) -> Costs:
+    """Draw the cloud from above and as range images, with what `coding` spends on its parts."""
     returns = find_returns(cloud)
     if not len(returns.places):
         raise CloudError("the cloud has no points to draw")
-    costs = measure_costs(cloud, returns, encoder)
+    images = {
+        "shade": (returns.shade, returns.shade_name, COLOURS),
+        "range": (np.linalg.norm(returns.xyz, axis=0), "range", "viridis"),
+    }
+    if isinstance(coding, PreviewInfo):
+        by_field = {name: 8 * size / coding.points for name, size in coding.bytes_by_field.items()}
+        costs = Costs(precision=coding.voxel, by_field=by_field, by_return=np.zeros(0))
+    else:
+        costs = measure_costs(cloud, returns, coding)
+        images["bits"] = costs.by_return, "bits a return", _COST_COLOURS
     with style.context("dark_background"), rc_context({"text.parse_math": False, "font.size": 9}):
         figure = Figure((13, 9.5), dpi=100, layout="constrained")
+        rows: list[Any] = [["above", "fields"], *([key, key] for key in images)]
         axes = figure.subplot_mosaic(
-            [["above", "fields"], ["shade", "shade"], ["range", "range"], ["bits", "bits"]],
-            height_ratios=[3.2, 1, 1, 1],
+            rows,
+            height_ratios=[3.2] + [1] * len(images),
             width_ratios=[3, 1],
         )
         figure.suptitle(f"{title}\n{len(returns.places):,} returns".strip())
         _draw_from_above(axes["above"], returns)
-        _draw_fields(axes["fields"], costs)
-        distance = np.linalg.norm(returns.xyz, axis=0)
-        for key, values, label, colours in (
-            ("shade", returns.shade, returns.shade_name, COLOURS),
-            ("range", distance, "range", "viridis"),
-            ("bits", costs.by_return, "bits a return", _COST_COLOURS),
-        ):
-            _draw_range_image(axes[key], returns, values, label, colours)
+        _draw_fields(axes["fields"], costs, "precision" if "bits" in images else "voxel")
+        for key, image in images.items():
+            _draw_range_image(axes[key], returns, *image)
+        axes[[*images][-1]].set_xlabel("azimuth (degrees)")
         axes["shade"].set_title("As the sensor sees it", loc="left")
-        coded = "xyz" if returns.shade_name == "z" else f"xyz and {returns.shade_name}"
-        axes["bits"].set_title(f"Where the bits go: {coded}, estimated for each tile", loc="left")
-        axes["bits"].set_xlabel("azimuth (degrees)")
+        if "bits" in images:
+            coded = "xyz" if returns.shade_name == "z" else f"xyz and {returns.shade_name}"
+            heading = f"Where the bits go: {coded}, estimated for each tile"
+            axes["bits"].set_title(heading, loc="left")
         figure.savefig(path, format="png")
     return costs
 
@@ -60,13 +71,13 @@ def _draw_from_above(axes: Axes, returns: Returns) -> None:
     axes.set_title(f"From above, by {returns.shade_name}", loc="left")
 
 
-def _draw_fields(axes: Axes, costs: Costs) -> None:
+def _draw_fields(axes: Axes, costs: Costs, setting: str) -> None:
     names = sorted(costs.by_field, key=costs.by_field.__getitem__)[-12:]
     bars = axes.barh(names, [costs.by_field[name] for name in names], color="#f89540")
     axes.bar_label(bars, fmt="%.2f", padding=3)
     axes.margins(x=0.2)
     total = sum(costs.by_field.values())
-    axes.set_title(f"{total:.2f} bits a point, at precision {costs.precision:g}", loc="left")
+    axes.set_title(f"{total:.2f} bits a point, at {setting} {costs.precision:g}", loc="left")
 
 
 def _draw_range_image(

@@ -7,7 +7,7 @@ find_package(rosidl_default_generators REQUIRED)
 find_package(std_msgs REQUIRED)
 
 rosidl_generate_interfaces(
-  ${PROJECT_NAME} msg/CompressedCloud.msg msg/Latent.msg DEPENDENCIES std_msgs
+  ${PROJECT_NAME} msg/CompressedCloud.msg msg/FrameAck.msg msg/Latent.msg DEPENDENCIES std_msgs
 )
 
 # The call above already installs a Python package of this name, so ament_python_install_package

@@ -1,4 +1,4 @@
-# make demo    play clouds through both nodes: INPUT= TOPIC= RATE= SECONDS= MODEL= PRECISION=
+# make demo    play clouds through both nodes: INPUT= TOPIC= RATE= SECONDS= MODEL= PRECISION= MBPS=
 # make test    run every test: ARGS= goes to pytest
 # make lint    ruff and mypy
 # make bench   compare with other codecs: INPUT= TOPIC= MODEL= PRECISION= ARGS=
@@ -52,7 +52,7 @@ demo: $(WORKSPACE)/.built
 	@$(IN_ROS) serlic warmup $(call option,model,MODEL)
 	@$(IN_ROS) $(WORKSPACE)/install/serlic_ros/lib/serlic_ros/demo $(OPTIONS) \
 	  $(call option,input,INPUT) $(call option,model,MODEL) \
-	  $(call option,rate,RATE) $(call option,seconds,SECONDS)
+	  $(call option,rate,RATE) $(call option,seconds,SECONDS) $(call option,mbps,MBPS)
 
 soak: SECONDS ?= 1800
 soak: demo

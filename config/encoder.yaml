@@ -5,7 +5,7 @@
     precision: auto
     # A shipped model, the path of a .safetensors file, or none.
     model: general
-    # Adds a second topic that stays under this many megabits a second. 0 adds none.
+    # Above 0, adds a topic for a link, which stays under this many megabits a second.
     max_mbps: 0.0
     # Where the model runs: auto, cpu or cuda.
     device: auto

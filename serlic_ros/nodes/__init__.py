@@ -1,2 +1,2 @@
-"""The ROS 2 nodes: codec/ and latent/ hold a pair each, and common/ what they share.
-Nothing outside this package imports ROS."""
+"""The ROS 2 nodes: codec/ and latent/ hold a pair each, link/ the remote view, and common/ what
+all share. Nothing outside this package imports ROS."""

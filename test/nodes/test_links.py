@@ -45,6 +45,29 @@ def test_a_bad_link_gives_no_wrong_cloud_and_never_starves_the_recorder(hosts):
     assert wrong_clouds(driver, viewer) == []
 
 
+def test_previews_follow_a_slow_link_and_the_recorder_misses_nothing(hosts):
+    robot, base, link = hosts
+    link.mbps, link.delay, link.loss = 1, 0.05, 0.01
+    robot.actor("driver", "reliable", "--bytes", 400_000)  # about 4 Mbit/s of full frames
+    recorder = robot.actor("listener", "points/serlic")
+    limited = robot.actor("listener", "points/serlic_limited")
+    viewer = base.actor("listener", "points/decoded")
+    base.node("decoder", remap={"points/serlic": "points/serlic_limited"})
+    robot.node("encoder", max_mbps=100, queue_size=100)
+    hears_more(viewer, 10)
+    start = time.time()
+    hears_more(viewer, 20)
+    assert all(frame["voxel"] for frame in limited.messages(start).values())
+
+    link.loss, cut_at = 1, time.time()
+    hears_more(recorder, 20)
+    assert len(limited.messages(cut_at)) <= 8
+    link.loss = 0
+    hears_more(viewer, 5)
+    numbers = [frame["sequence"] for frame in recorder.messages(start).values()]
+    assert numbers == [*range(numbers[0], numbers[-1] + 1)]
+
+
 def test_the_encoder_says_when_clouds_are_lost_and_names_the_cure(hosts):
     robot, base, link = hosts
     robot.actor("driver", "best_effort")
@@ -84,13 +107,14 @@ def test_a_node_told_to_use_udp_needs_no_shared_memory_with_its_peers(hosts, nam
 
 def test_with_small_socket_buffers_the_encoder_hears_what_a_plain_subscriber_does(hosts):
     robot, *_ = hosts
-    robot.actor("driver", "best_effort", "--bytes", 490_000)
+    # On one core, a driver of higher priority writes each cloud before the encoder reads any of it.
+    one_core = ["taskset", "--cpu-list", min(os.sched_getaffinity(0))]
+    robot.actor("driver", "best_effort", "--bytes", 490_000, "--urgent", wrapper=one_core)
     plain = robot.actor("listener", "points", "best_effort")
     recorder = robot.actor("listener", "points/serlic")
     # Asking for this much is what a system with that limit makes of asking for more.
-    robot.run(
-        altered_encoder("import serlic_ros.nodes.common.buffers as b; b.SOCKET_BYTES = 212992")
-    )
+    limit = "import serlic_ros.nodes.common.buffers as buffers; buffers.SOCKET_BYTES = 212992"
+    robot.run([*one_core, *altered_encoder(limit)])
     hears_more(recorder, 3)
     start = time.time()
     hears_more(plain, 30)

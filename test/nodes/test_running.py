@@ -4,8 +4,6 @@ import signal
 
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
-from rcl_interfaces.srv import SetParameters
-from rclpy.parameter import Parameter
 from sensor_msgs.msg import PointCloud2
 
 from serlic_ros import decode, encode
@@ -21,6 +19,7 @@ from traffic import (
     compressed,
     connected,
     diagnostics,
+    parameter_setter,
     without_probes,
 )
 
@@ -102,15 +101,7 @@ def test_the_decoder_reports_gaps_but_not_a_restart(rig):
 def test_precision_changes_at_run_time_and_a_bad_value_is_refused(rig):
     rig.start("encoder")
     publisher, received = connected(rig, CompressedCloud, "points/serlic")
-    client = rig.node.create_client(SetParameters, "serlic_encoder/set_parameters")
-    rig.wait(client.service_is_ready)
-
-    def change(name, value):
-        parameter = Parameter(name, value=value).to_parameter_msg()
-        answer = client.call_async(SetParameters.Request(parameters=[parameter]))
-        rig.wait(answer.done)
-        return answer.result().results[0]
-
+    change = parameter_setter(rig)
     for count, precision in enumerate((0, 0.05, None), 1):
         assert change("precision", "auto" if precision is None else precision).successful
         for bad in (-1.0, float("nan"), "fine", True):
@@ -119,21 +110,6 @@ def test_precision_changes_at_run_time_and_a_bad_value_is_refused(rig):
         rig.wait(lambda count=count: len(without_probes(received)) == count)
         assert bytes(received[-1].data) == encode(SMALL, precision)
     assert not change("model", "none").successful
-
-
-def test_max_mbps_coarsens_a_second_topic_and_leaves_the_first(rig):
-    rig.start("encoder", max_mbps=0.02)
-    limited = rig.listen(CompressedCloud, "points/serlic_limited")
-    publisher, recorded = connected(rig, CompressedCloud, "points/serlic")
-    rig.repeat(
-        publisher,
-        to_message(SMALL),
-        until=lambda: without_probes(limited) and describe(limited[-1].data).precision > 0.001,
-    )
-    grid = describe(limited[-1].data).precision
-    assert broken_promises(SMALL, decode(limited[-1].data), grid) == []
-    assert {bytes(frame.data) for frame in without_probes(recorded)} == {encode(SMALL)}
-    assert len(limited) < len(recorded)
 
 
 @pytest.mark.parametrize("name", ["encoder", "decoder"])

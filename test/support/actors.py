@@ -5,10 +5,12 @@ Each prints a line of JSON for every message, in which `stamp` is the time of it
 
 import argparse
 import json
+import os
 import time
 from dataclasses import replace
 from itertools import cycle, islice
 
+import numpy as np
 import rclpy
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import PointCloud2
@@ -18,9 +20,10 @@ from serlic_ros import decode, encode, read
 from serlic_ros.cloud import Cloud, Header
 from serlic_ros.msg import CompressedCloud, Latent
 from serlic_ros.nodes.common.messages import to_message
+from serlic_ros.preview import describe_preview, is_preview
 from serlic_ros.simulate import scan
 
-CLOUDS, PERIOD = 5, 0.1
+MOST_CLOUDS, PERIOD, TURN = 12, 0.1, 2.4
 QOS = {"reliable": 10, "best_effort": qos_profile_sensor_data}
 
 
@@ -29,13 +32,26 @@ def say(message, **more):
     print(json.dumps({"stamp": stamp.sec + 1e-9 * stamp.nanosec, **more}), flush=True)
 
 
+def turned(cloud, angle):
+    data = bytearray(cloud.data)
+    points = np.frombuffer(data, cloud.dtype)
+    xy = (points["x"] + 1j * points["y"]) * np.exp(1j * angle)
+    points["x"], points["y"] = xy.real, xy.imag
+    return replace(cloud, header=Header(), data=bytes(data))
+
+
 def driver(node, options):
-    source = read(options.input) if options.input else (scan(frame=n) for n in range(CLOUDS))
-    clouds = [replace(cloud, header=Header()) for cloud in islice(source, CLOUDS)]
+    """Each pass through the clouds is turned, or a loop would look like a sensor at rest."""
+    source = read(options.input) if options.input else (scan(frame=n) for n in range(4))
+    first = list(islice(source, MOST_CLOUDS))
+    passes = range(max(MOST_CLOUDS // len(first), 2))
+    clouds = [turned(cloud, TURN * number) for number in passes for cloud in first]
     if options.bytes:
         clouds = [Cloud.from_points(c.points[: options.bytes // c.point_step]) for c in clouds]
     messages = [(to_message(cloud), decode(encode(cloud, model="none")).data) for cloud in clouds]
     publisher = node.create_publisher(PointCloud2, "points", QOS[options.reliability])
+    if options.urgent:
+        os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(1))
     due = time.monotonic()
     for message, expected in cycle(messages):
         message.header.stamp = node.get_clock().now().to_msg()
@@ -50,7 +66,10 @@ def listener(node, options):
 
     def hear(message):
         data = message.values if kind is Latent else message.data
-        say(message, at=time.time(), digest=xxh3_64_hexdigest(data), size=len(data))
+        at, is_thin = time.time(), kind is CompressedCloud and is_preview(data)
+        voxel = describe_preview(data).voxel if is_thin else None
+        sequence = getattr(message, "sequence", None)
+        say(message, at=at, digest=xxh3_64_hexdigest(data), voxel=voxel, sequence=sequence)
 
     last = options.topic.rpartition("/")[2]
     kind = CompressedCloud if "serlic" in last else Latent if last == "latent" else PointCloud2
@@ -65,6 +84,7 @@ if __name__ == "__main__":
     role.set_defaults(act=driver)
     add("reliability", choices=QOS)
     add("--input")
+    add("--urgent", action="store_true", help="publish at real-time priority")
     add("--bytes", type=int, help="cut each cloud to this size")
     add = (role := roles.add_parser("listener")).add_argument
     role.set_defaults(act=listener)

@@ -1,7 +1,8 @@
-"""Hosts as network namespaces, joined by a link that loses packets."""
+"""Hosts as network namespaces, joined by a link that is slow, or loses packets."""
 
 import fcntl
 import json
+import math
 import os
 import random
 import select
@@ -10,6 +11,7 @@ import struct
 import subprocess
 import sys
 import time
+from collections import deque
 from contextlib import ExitStack, suppress
 from io import StringIO
 from pathlib import Path
@@ -74,22 +76,28 @@ class Host(ExitStack):
     def node(self, name, *wrapper, **parameters):
         return self.run([*wrapper, *node_command(name, "/", **parameters)])
 
-    def actor(self, *arguments):
-        return self.run([sys.executable, Path(__file__).with_name("actors.py"), *arguments])
+    def actor(self, *arguments, wrapper=()):
+        return self.run(
+            [*wrapper, sys.executable, Path(__file__).with_name("actors.py"), *arguments]
+        )
 
 
 class Link(ExitStack):
-    """An Ethernet cable, `wire` at both ends, that drops the share `loss` of all packets."""
+    """An Ethernet cable, `wire` at both ends. Each attribute holds for both directions."""
 
     def __init__(self, *hosts):
         super().__init__()
-        self.loss = 0.0
+        self.loss = 0.0  # the share of packets
+        self.delay = 0.0  # seconds
+        self.mbps = math.inf
+        self.buffer = 256_000  # bytes that may wait for a slow link
         self.carried = 0  # bytes
         self._ends = [self._plug(host, number) for number, host in enumerate(hosts, 1)]
         self._closed = Event()
-        thread = Thread(target=self._carry)
-        thread.start()
-        self.callback(thread.join)
+        for ends in (self._ends, self._ends[::-1]):
+            thread = Thread(target=self._carry, args=ends)
+            thread.start()
+            self.callback(thread.join)
         self.callback(self._closed.set)
 
     def _plug(self, host, number):
@@ -98,23 +106,29 @@ class Link(ExitStack):
         fcntl.ioctl(end, TUNSETIFF, struct.pack("16sH22x", name.encode(), IFF_TAP_NO_PI))
         subprocess.run(["ip", "link", "set", name, "netns", str(host.pid)], check=True)
         host.shell(
-            f"ip link set {name} name wire && ip link set wire up && "
+            f"ip link set {name} name wire && ip link set wire txqueuelen 10000 up && "
             f"ip address add 192.0.2.{number}/24 dev wire && ip route add default dev wire"
         )
         return end
 
-    def _carry(self):
-        chance = random.Random(0)
+    def _carry(self, source, sink):
+        chance, on_the_way, free_at = random.Random(source), deque(), 0.0
         while not self._closed.is_set():
-            for end in select.select(self._ends, [], [], 0.1)[0]:
-                packet = os.read(end, 2048)
-                self.carried += len(packet)
-                if chance.random() >= self.loss:
-                    with suppress(OSError):  # the other host has gone
-                        os.write(self._ends[end == self._ends[0]], packet)
+            wait = max(on_the_way[0][0] - time.monotonic(), 0) if on_the_way else 0.1
+            if select.select([source], [], [], wait)[0]:
+                packet, now, rate = os.read(source, 2048), time.monotonic(), self.mbps * 1e6 / 8
+                if free_at - now <= self.buffer / rate:
+                    free_at = max(free_at, now) + len(packet) / rate
+                    self.carried += len(packet)
+                    if chance.random() >= self.loss:
+                        on_the_way.append((free_at + self.delay, packet))
+            while on_the_way and on_the_way[0][0] <= time.monotonic():
+                with suppress(OSError):  # the other host has gone
+                    os.write(sink, on_the_way.popleft()[1])
 
 
-def wrong_clouds(driver, viewer):
+def wrong_clouds(driver, viewer, previews=()):
+    """`previews` has the stamps of the clouds that are not meant to come back whole."""
     sent = driver.messages()
-    heard = viewer.messages().items()
-    return [stamp for stamp, cloud in heard if cloud["digest"] != sent[stamp]["digest"]]
+    heard = (cloud for stamp, cloud in viewer.messages().items() if stamp not in previews)
+    return [cloud["stamp"] for cloud in heard if cloud["digest"] != sent[cloud["stamp"]]["digest"]]

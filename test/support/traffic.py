@@ -4,6 +4,8 @@ import sys
 from dataclasses import replace
 
 from diagnostic_msgs.msg import DiagnosticArray
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
 from sensor_msgs.msg import PointCloud2
 
 from serlic_ros.cloud import Header
@@ -50,3 +52,17 @@ def diagnostics(rig, topic):
     rig.node.create_subscription(DiagnosticArray, "/diagnostics", hear, 100)
     rig.wait(lambda: statuses)
     return statuses
+
+
+def parameter_setter(rig):
+    """A function that sets one of the encoder's parameters, and returns its answer."""
+    client = rig.node.create_client(SetParameters, "serlic_encoder/set_parameters")
+    rig.wait(client.service_is_ready)
+
+    def change(name, value):
+        parameter = Parameter(name, value=value).to_parameter_msg()
+        answer = client.call_async(SetParameters.Request(parameters=[parameter]))
+        rig.wait(answer.done)
+        return answer.result().results[0]
+
+    return change

@@ -2,17 +2,20 @@
 
 from sensor_msgs.msg import PointCloud2
 
+from serlic_ros import preview
 from serlic_ros.cloud import MAX_BYTES, Cloud
 from serlic_ros.codec import Decoder, FrameInfo, Pipeline, describe, warmup
+from serlic_ros.codec.pipeline import in_turn
 from serlic_ros.errors import FrameError, MissingModelError, SerlicError
 from serlic_ros.msg import CompressedCloud
-from serlic_ros.nodes.codec.model_travel import WaitingRoom
 from serlic_ros.nodes.codec.node import CodecNode
 from serlic_ros.nodes.codec.output import Output
+from serlic_ros.nodes.codec.waiting_room import WaitingRoom
 from serlic_ros.nodes.codec.worker import Arrival, CodecWorker
 from serlic_ros.nodes.common.lifetime import run
 from serlic_ros.nodes.common.messages import to_message
 from serlic_ros.nodes.common.subscription import POLL_SECONDS
+from serlic_ros.nodes.link.acks import Acknowledger
 
 _LEAST_POINT_BYTES = 16  # time and memory go by the points, however small they are
 _CURE = (
@@ -35,16 +38,20 @@ class DecoderNode(CodecNode):
         )
         self._decoder = Decoder(model or None, self.device)
         warmup(model if model not in ("", "none") else "general", self.device)
+        self._previews = preview.PreviewDecoder()
+        preview.warmup()
         self._room = WaitingRoom(patience, self._complain)
         self._last_sequence = self._missing = 0
 
         self._output = Output(self, PointCloud2, "points/decoded", self.depth)
         self._statistics = self._output.statistics
+        self._statistics.declare("skipped")
         self._worker = CodecWorker(
-            self._output, self._pipeline(), self.queue_size, _frame_of, self._on_cloud
+            self._output, self._pipeline(), self.queue_size, _frame_of, self._on_decoded
         )
         self.outputs, self.workers = [self._output], [self._worker]
         self.attach_input(CompressedCloud, "points/serlic", self._on_frame, _CURE)
+        self._acks = Acknowledger(self, self.input.topic)
         self.every(POLL_SECONDS, self._follow_subscribers)
         self.announce()
 
@@ -54,11 +61,15 @@ class DecoderNode(CodecNode):
         is_watched = bool(self.count_subscribers(self._output.topic))
         if is_watched and not self.input.is_open:
             self._last_sequence = 0
+            self._acks.open()
             self.input.open()
         elif self.input.is_open and not is_watched:
             self.input.close()
+            self._acks.close()
+        self._acks.repeat()
 
     def _on_frame(self, message: CompressedCloud) -> None:
+        self._acks.on_frame(message.sequence)
         self._statistics.count("received")
         # A number that does not rise is an encoder that has restarted, or a bag that has looped.
         if self._last_sequence:
@@ -82,14 +93,30 @@ class DecoderNode(CodecNode):
             )
 
     def _pipeline(self) -> Pipeline:
+        """For full frames, several at once. A preview only holds its place in the order."""
         names = ("geometry", "network", "fields")
+        decode = in_turn(list(map(self._statistics.timed, names, self._decoder.stages)))
         return self._decoder.pipeline(
-            list(map(self._statistics.timed, names, self._decoder.stages))
+            [lambda data: data if preview.is_preview(data) else decode(data)]
         )
 
-    def _on_cloud(self, arrival: Arrival, cloud: Cloud) -> None:
-        coded = len(arrival.message.data) + len(arrival.message.model)
-        self._output.send(to_message(cloud), arrival.since, len(cloud.data), coded)
+    def _on_decoded(self, arrival: Arrival, result: Cloud | bytes) -> None:
+        cloud = result if isinstance(result, Cloud) else self._decode_preview(arrival, result)
+        if cloud:
+            coded = len(arrival.message.data) + len(arrival.message.model)
+            self._output.send(to_message(cloud), arrival.since, len(cloud.data), coded)
+
+    def _decode_preview(self, arrival: Arrival, frame: bytes) -> Cloud | None:
+        """One at a time, since each is the next one's reference."""
+        try:
+            cloud: Cloud | None = self._statistics.timed("preview", self._previews)(frame)
+        except SerlicError as error:
+            self._output.count_failed(error)
+            return None
+        if cloud is None:
+            self._statistics.count("skipped")
+            self._acks.skipped = arrival.message.sequence
+        return cloud
 
     def lost(self) -> int:
         return self._missing

@@ -8,18 +8,16 @@ from rcl_interfaces.msg import SetParametersResult
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import PointCloud2
 
+from serlic_ros import preview
 from serlic_ros.codec import Encoder, Pipeline, describe, encode_plain, self_test, warmup
 from serlic_ros.errors import CloudError, SerlicError
-from serlic_ros.msg import CompressedCloud
-from serlic_ros.nodes.codec.limited import LimitedTopic
-from serlic_ros.nodes.codec.model_travel import ModelSender
+from serlic_ros.nodes.codec.frame_output import FrameOutput
 from serlic_ros.nodes.codec.node import CodecNode
-from serlic_ros.nodes.codec.output import Output
 from serlic_ros.nodes.codec.spot_check import SpotCheck
 from serlic_ros.nodes.codec.worker import Arrival, CodecWorker
 from serlic_ros.nodes.common.lifetime import run
-from serlic_ros.nodes.common.messages import byte_array
-from serlic_ros.nodes.common.subscription import SOCKET_CURE
+from serlic_ros.nodes.common.subscription import POLL_SECONDS, SOCKET_CURE
+from serlic_ros.nodes.link.limited import LimitedTopic
 
 _AUTO = "auto"
 _LAGGING = 3  # other clouds under way; a pipeline that keeps up holds one or two
@@ -32,9 +30,7 @@ class EncoderNode(CodecNode):
         self.read_common_settings()
         live = partial(self.setting, dynamic_typing=True, read_only=False)  # 0 as well as 0.0
         precision = live("precision", _AUTO, "The grid for x, y and z, or auto; 0 keeps every byte")
-        max_mbps = self.setting(
-            "max_mbps", 0.0, "Above 0, adds a topic under this many Mbit/s", dynamic_typing=True
-        )
+        max_mbps = live("max_mbps", 0.0, "Above 0, adds a topic that stays under this many Mbit/s")
         model = self.setting("model", "general", "A shipped model, a .safetensors file, or none")
         self.add_on_set_parameters_callback(_check_parameters)
 
@@ -46,30 +42,38 @@ class EncoderNode(CodecNode):
         self._chosen: set[float] = set()  # by `auto`, since the last report
         self._logged: set[float] = set()
 
-        self._output = Output(self, CompressedCloud, "points/serlic", self.depth)
+        self._output = FrameOutput(self, "points/serlic", self.depth, self._encoder.own_model)
         self._statistics = self._output.statistics
         self._statistics.declare("without_network", "checked")
-        self._model_sender = ModelSender(self._encoder.own_model, self._output)
         self._worker = CodecWorker(
             self._output, self._pipeline(), self.queue_size, self._choose_encoder, self._on_frame
         )
         self.outputs, self.workers = [self._output], [self._worker]
-        self._limited = None
+        self._limited: LimitedTopic | None = None
         if _number("max_mbps", max_mbps):
-            self._limited = LimitedTopic(self, self._encoder, max_mbps)
-            self.outputs.append(self._limited.output)
-            self.workers.append(self._limited.worker)
+            preview.warmup()
+        self._follow_max_mbps()
+        self.every(POLL_SECONDS, self._follow_max_mbps)
         self.attach_input(PointCloud2, "points", self._on_cloud, SOCKET_CURE)
         self.input.open()
         self.announce()
 
+    def _follow_max_mbps(self) -> None:
+        """The limited topic appears when it is first asked for."""
+        if self.get_parameter("max_mbps").value and not self._limited:
+            self._limited = LimitedTopic(self, self._worker, self._encoder.own_model)
+            if self._output.is_latched:
+                self._limited.output.latch()
+            self.outputs.append(self._limited.output)
+            self.workers.append(self._limited.worker)
+
     def _on_cloud(self, cloud: PointCloud2) -> None:
         self._statistics.count("received")
         arrival = Arrival.now(cloud, self._statistics.counts["received"] + self.lost())
-        if self._output.is_wanted():
-            self._worker.put([arrival])
-        if self._limited:
-            self._limited.offer(arrival)
+        max_mbps = self.get_parameter("max_mbps").value
+        for_link = self._limited.offer(arrival, max_mbps) if self._limited else None
+        if for_link or self._output.is_wanted():
+            self._worker.put([for_link or arrival])
 
     def _choose_encoder(self, arrival: Arrival) -> tuple[Encoder, PointCloud2]:
         encoder = self._encoder.at_precision(_precision(self.get_parameter("precision").value))
@@ -102,10 +106,10 @@ class EncoderNode(CodecNode):
 
     def _publish(self, arrival: Arrival, frame: bytes) -> None:
         cloud = arrival.message
-        message = CompressedCloud(header=cloud.header, sequence=arrival.sequence)
-        message.data = byte_array(frame)
-        self._model_sender.attach(message)
-        self._output.send(message, arrival.since, len(cloud.data), len(frame) + len(message.model))
+        if self._output.is_wanted():
+            self._output.send_frame(arrival, arrival.sequence, frame)
+        if self._limited:
+            self._limited.on_full_frame(arrival, frame)
         precision = describe(frame).precision
         self._statistics.sample(precision=precision)
         if len(cloud.data) and self.get_parameter("precision").value == _AUTO:
@@ -139,6 +143,8 @@ def _check_parameters(parameters: list[Parameter]) -> SetParametersResult:
         for parameter in parameters:
             if parameter.name == "precision":
                 _precision(parameter.value)
+            elif parameter.name == "max_mbps":
+                _number("max_mbps", parameter.value)
     except SerlicError as error:
         return SetParametersResult(successful=False, reason=str(error))
     return SetParametersResult(successful=True)

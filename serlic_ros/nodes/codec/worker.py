@@ -16,6 +16,7 @@ class Arrival(NamedTuple):
     message: Any
     sequence: int
     since: float
+    is_for_link: bool = False  # the limited topic waits for its full frame
 
     @classmethod
     def now(cls, message: Any, sequence: int = 0) -> "Arrival":

@@ -21,17 +21,22 @@ _RECEIVE_BY_UDP = """
 <defaultUnicastLocatorList><locator><udpv4/></locator></defaultUnicastLocatorList>
 """
 # One lost packet takes a whole 64 KB datagram with it, and the default heartbeat asks what is
-# missing only every 3 s. So we send datagrams of one packet, and ask every 50 ms. A heartbeat
-# in the middle of a frame would have the rest of it sent twice, and so choke a slow link.
+# missing only every 3 s. So we send datagrams of one packet, ask every 35 ms, and resend at once.
+# A heartbeat in the middle of a frame would have the rest of it sent twice, and choke a slow link.
 _SEND_OVER_LINK = """
 <data_writer profile_name="serlic_writer" is_default_profile="true">
   <qos><disable_heartbeat_piggyback>true</disable_heartbeat_piggyback></qos>
-  <times><{heartbeat}><sec>0</sec><nanosec>50000000</nanosec></{heartbeat}></times>
+  <times>
+    <{0}><sec>0</sec><nanosec>35000000</nanosec></{0}>
+    <{1}><sec>0</sec><nanosec>500000</nanosec></{1}>
+  </times>
   <propertiesPolicy><properties><property>
     <name>fastdds.max_message_size</name><value>1400</value>
   </property></properties></propertiesPolicy>
 </data_writer>
 """
+_TIMES = ("heartbeat_period", "nack_response_delay")
+_TIMES_IN_FAST_DDS_2 = ("heartbeatPeriod", "nackResponseDelay")
 
 
 def profile_variable() -> str:
@@ -58,8 +63,8 @@ def tuned(reads_driver: bool = False, feeds_link: bool = False) -> Iterator[None
         if reads_driver and not transports and buffers.granted_buffer() >= _LEAST_FOR_UDP:
             next(profiles.iter("rtps")).append(ElementTree.fromstring(_RECEIVE_BY_UDP))
     if feeds_link:
-        heartbeat = "heartbeatPeriod" if _is_fast_dds_2() else "heartbeat_period"
-        profiles.append(ElementTree.fromstring(_SEND_OVER_LINK.format(heartbeat=heartbeat)))
+        names = _TIMES_IN_FAST_DDS_2 if _is_fast_dds_2() else _TIMES
+        profiles.append(ElementTree.fromstring(_SEND_OVER_LINK.format(*names)))
     with NamedTemporaryFile(prefix="serlic_", suffix=".xml") as file:
         ElementTree.ElementTree(profiles).write(file.name)
         settings = {profile_variable(): file.name}

@@ -46,16 +46,18 @@ def _parse_arguments() -> argparse.Namespace:
     add("--seconds", type=positive, default=5.0, help="time to play (default: %(default)s)")
     add("--precision", type=float, help="grid for x, y, z (default: chosen for each cloud)")
     add("--model", default="general", help="a name, a path or none (default: %(default)s)")
+    add("--mbps", type=positive, help="view the limited topic, with this max_mbps")
     return parser.parse_args()
 
 
 def _demo(options: argparse.Namespace) -> int:
     frames = math.ceil(options.rate * options.seconds)
-    player = Player(_load(options, frames), f"/serlic_demo_{os.getpid()}")
+    topic = "points/serlic_limited" if options.mbps else "points/serlic"
+    player = Player(_load(options, frames), f"/serlic_demo_{os.getpid()}", topic)
     precision = "auto" if options.precision is None else options.precision
     parameters = {
-        "encoder": {"precision": precision, "model": options.model},
-        "decoder": {"model": options.model},
+        "encoder": {"precision": precision, "model": options.model, "max_mbps": options.mbps or 0},
+        "decoder": {"model": options.model, "remap": {"points/serlic": topic}},
     }
     with ExitStack() as stack:
         stack.callback(player.destroy_node)
@@ -85,7 +87,7 @@ def _demo(options: argparse.Namespace) -> int:
     if len(player.arrivals) * len(player.sizes) == 0:
         raise SerlicError(f"none of the {player.sent} clouds came back")
     print()
-    for label, text in (_figures(player) | node_rows).items():
+    for label, text in (_figures(player) | _previews(player, options.seconds) | node_rows).items():
         print(f"  {label:<9}{text}")
     problems += player.mismatches(options.precision)
     verdict = f"OK: all {len(player.arrivals)} returned clouds match their originals"
@@ -123,4 +125,14 @@ def _figures(player: Player) -> dict[str, str]:
         "ratio": f"{raw / coded:.2f} to 1, {8 * coded / max(points, 1):.2f} bits a point",
         "rate": f"{(back - 1) / span:.1f} clouds a second" if span else "needs two clouds",
         "latency": f"median {median:.0f} ms, 95th percentile {high:.0f} ms, worst {worst:.0f} ms",
+    }
+
+
+def _previews(player: Player, seconds: float) -> dict[str, str]:
+    if not player.voxels:
+        return {}
+    mbps = 8e-6 * sum(size for _, size in player.sizes) / seconds
+    return {
+        "preview": f"{len(player.voxels)} frames, {mbps:.2f} Mbit/s, voxels of "
+        f"{100 * np.median(player.voxels):.1f} cm near the sensor"
     }

@@ -9,7 +9,7 @@ from nav_msgs.msg import Odometry
 from sensor_msgs.msg import Imu
 
 
-class Sensor(NamedTuple):
+class FusedSensor(NamedTuple):
     kind: type
     numbers: Callable[[Any], list[float]]
 
@@ -36,7 +36,7 @@ def _heading(message: QuaternionStamped) -> list[float]:
 
 
 SENSORS = {
-    "imu": Sensor(Imu, _imu),
-    "odometry": Sensor(Odometry, _odometry),
-    "heading": Sensor(QuaternionStamped, _heading),
+    "imu": FusedSensor(Imu, _imu),
+    "odometry": FusedSensor(Odometry, _odometry),
+    "heading": FusedSensor(QuaternionStamped, _heading),
 }

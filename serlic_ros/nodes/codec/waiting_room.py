@@ -1,6 +1,5 @@
-"""How a model of the user's own gets from the encoder to every decoder and recording."""
+"""Where frames wait in the decoder for a model of the user's own, which some messages carry."""
 
-import time
 from collections import deque
 from collections.abc import Callable
 from typing import Any
@@ -9,29 +8,8 @@ from serlic_ros.codec import accept_model
 from serlic_ros.errors import MissingModelError, ModelError, SerlicError
 from serlic_ros.model.files import hash_of
 from serlic_ros.model.store import find_model
-from serlic_ros.model.travel import ModelSchedule
-from serlic_ros.nodes.common.messages import byte_array, stamp_seconds
-from serlic_ros.nodes.common.publisher import Publisher
 
 _MAX_WAITING_BYTES = 64 << 20
-
-
-class ModelSender:
-    """Puts it in a topic's messages: once a second, and in the next after a subscriber joins."""
-
-    def __init__(self, model: bytes, publisher: Publisher) -> None:
-        self._model, self._publisher = model, publisher
-        self._schedule = ModelSchedule()
-        self._subscribers = 0
-
-    def attach(self, message: Any) -> None:
-        if not self._model:
-            return
-        before, self._subscribers = self._subscribers, self._publisher.subscribers()
-        is_due = self._schedule.is_due(time.monotonic(), stamp_seconds(message))
-        # A late subscriber of a latched topic may ask for the last message alone.
-        if is_due or self._subscribers > before or self._publisher.is_latched:
-            message.model = byte_array(self._model)
 
 
 class WaitingRoom:

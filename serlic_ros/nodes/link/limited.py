@@ -1,0 +1,116 @@
+"""The encoder's second topic: the full frames while they fit the link, and previews otherwise."""
+
+import math
+import time
+from threading import RLock
+from typing import Any
+
+from rclpy.node import Node
+
+from serlic_ros.codec import Pipeline
+from serlic_ros.msg import FrameAck
+from serlic_ros.nodes.codec.frame_output import FrameOutput
+from serlic_ros.nodes.codec.worker import Arrival, CodecWorker
+from serlic_ros.nodes.common.publisher import DEPTH
+from serlic_ros.nodes.link.acks import ACK_QOS, ack_topic
+from serlic_ros.nodes.link.rate_control import RateControl
+from serlic_ros.preview import PreviewEncoder, describe_preview
+
+_BEHIND = 2  # clouds under way in a worker
+_SIZING_SECONDS = 5.0  # with no recorder, a full frame is still coded this often, for its size
+
+
+class LimitedTopic:
+    """`recording` codes the full frames, for both topics. Previews have a worker of their own."""
+
+    def __init__(self, node: Node, recording: CodecWorker, own_model: bytes) -> None:
+        self._node, self._recording = node, recording
+        self.output = FrameOutput(node, "points/serlic_limited", DEPTH, own_model)
+        self._statistics = self.output.statistics
+        self._statistics.declare("previews", "left_out")
+        self._control = RateControl(0)
+        self._lock = RLock()  # the executor's thread and both workers' come here
+        self._budget = 1000  # bytes, for the next preview
+        self._previews = PreviewEncoder(frame_bytes=self._budget)
+        self._needs_key, self._last_key = True, 0
+        self._sequence = self._last_cloud = self._subscribers = 0
+        self._sized_at = -math.inf
+        pipeline = Pipeline([self._statistics.timed("preview", self._encode_preview)])
+        self.worker = CodecWorker(self.output, pipeline, 1, lambda a: a.message, self._on_preview)
+        self._acks = ack_topic(self.output.topic)
+        node.create_subscription(FrameAck, self._acks, self._on_ack, ACK_QOS)
+
+    def offer(self, arrival: Arrival, max_mbps: float) -> Arrival | None:
+        """Takes each cloud first. Returns it if `recording` must code it for this topic's sake."""
+        self._statistics.count("received")
+        with self._lock:
+            self._control.max_mbps = max_mbps
+            viewers = self._node.count_publishers(self._acks)
+            self._control.on_cloud(arrival.since, viewers, self.output.is_latched)
+            if not max_mbps or not self.output.is_wanted():
+                return None
+            if mbps := self._control.link_mbps():
+                self._statistics.sample(link_mbps=mbps)
+            if self._control.full_frames_fit(arrival.since):
+                return arrival._replace(is_for_link=True)
+            self._start_preview(arrival)
+            if arrival.since - self._sized_at < _SIZING_SECONDS:
+                return None
+            self._sized_at = arrival.since
+            return arrival
+
+    def on_full_frame(self, arrival: Arrival, frame: bytes) -> None:
+        with self._lock:
+            now = self._sized_at = time.monotonic()
+            self._control.on_full_frame(len(frame))
+            if not arrival.is_for_link:
+                return
+            if not (self._control.full_frames_fit(now) and self._control.has_room(now)):
+                self._start_preview(arrival)
+            else:
+                self._needs_key = True
+                self._publish(arrival, frame, needs_model=True)
+
+    def _start_preview(self, arrival: Arrival) -> None:
+        is_cpu_short = max(self._recording.lag(), self.worker.lag()) >= _BEHIND
+        if not is_cpu_short and (budget := self._control.preview_bytes(time.monotonic())):
+            self._budget = budget
+            self.worker.put([arrival])
+        else:
+            self._statistics.count("left_out")
+
+    def _encode_preview(self, cloud: Any) -> bytes:
+        with self._lock:
+            before, self._subscribers = self._subscribers, self.output.subscribers()
+            is_key = self._needs_key or self._subscribers > before or self.output.is_latched
+            self._needs_key = False
+        return self._previews(cloud, frame_bytes=self._budget, key=is_key)
+
+    def _on_preview(self, arrival: Arrival, frame: bytes) -> None:
+        info = describe_preview(frame)
+        with self._lock:
+            if not self._publish(arrival, frame, needs_model=False):
+                self._needs_key = True
+            elif info.is_key:
+                self._last_key = self._sequence
+        self._statistics.count("previews")
+        self._statistics.sample(voxel=info.voxel)
+
+    def _publish(self, arrival: Arrival, frame: bytes, needs_model: bool) -> bool:
+        """Unless a later cloud has overtaken it, through the other worker."""
+        if arrival.sequence <= self._last_cloud:
+            self._statistics.count("left_out")
+            return False
+        self._last_cloud = arrival.sequence
+        self._sequence += 1  # a cloud that is left out is no loss, so it leaves no gap
+        now = time.monotonic()
+        size = self.output.send_frame(arrival, self._sequence, frame, needs_model)
+        self._control.on_sent(self._sequence, size, now)
+        return True
+
+    def _on_ack(self, ack: FrameAck) -> None:
+        now = time.monotonic()
+        with self._lock:
+            is_new = self._control.on_ack(ack.viewer, ack.sequence, ack.held_seconds, now)
+            if is_new or self._last_key < ack.skipped <= self._sequence:
+                self._needs_key, self._last_key = True, self._sequence

@@ -56,6 +56,8 @@ def rate(folder: Path, frames: int) -> bool:
         f"compress --no-verify, start-up included: {frames / seconds:.1f} ({share:.0%}), "
         f"on {cpu / seconds:.2f} of {os.cpu_count()} cores"
     )
+    seconds, cpu, _ = serlic("compress", bag, folder / "checked.mcap")
+    print(f"compress, checking each frame: {frames / seconds:.1f}, on {cpu / seconds:.2f} cores")
     return share >= RATE_SHARE
 
 

@@ -8,7 +8,7 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 
 from serlic_ros.errors import SerlicError
 from serlic_ros.io.bags.bag import Bag
@@ -61,15 +61,19 @@ def staged(target: Path, force: bool) -> Iterator[Path]:
 def draft_folder(parent: Path, owner: str) -> Iterator[Path]:
     """A hidden folder that only this user can enter. A run and its rerun have one `owner`."""
     parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(PARTIAL, _prefix(owner), parent) as folder, _locked(folder):
-        yield parent / Path(folder).name
+    folder = parent / Path(mkdtemp(PARTIAL, _prefix(owner), parent)).name
+    try:
+        with _locked(folder):
+            yield folder
+    finally:
+        _remove(folder)
 
 
 def remove_leftovers(parent: Path, owner: str) -> None:
     """Delete the drafts that a killed run left. A live run holds a lock on its own."""
     for folder in parent.glob(f"{_prefix(owner)}*{PARTIAL}"):
         with suppress(OSError), _locked(folder):
-            shutil.rmtree(folder, ignore_errors=True)
+            _remove(folder)
 
 
 def sync_draft(draft: Path, target: Path) -> None:
@@ -103,6 +107,15 @@ def sync(path: Path) -> None:
             os.fsync(descriptor)
 
 
+def _remove(folder: Path) -> None:
+    """With its read-only folders. `TemporaryDirectory` would change modes through links there."""
+    for parent, names, _ in os.walk(folder):
+        for inner in filter(is_folder, (Path(parent, name) for name in names)):
+            with suppress(OSError):
+                inner.chmod(stat.S_IRWXU)
+    shutil.rmtree(folder, ignore_errors=True)
+
+
 def _prefix(owner: str) -> str:
     return f".{hashlib.sha256(os.fsencode(owner)).hexdigest()[:16]}."
 
@@ -123,7 +136,7 @@ def _move(path: Path, target: Path) -> None:
 
 
 @contextmanager
-def _locked(folder: str | Path) -> Iterator[None]:
+def _locked(folder: Path) -> Iterator[None]:
     with _opened(folder) as descriptor:
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -135,7 +148,7 @@ def _locked(folder: str | Path) -> Iterator[None]:
 
 
 @contextmanager
-def _opened(path: str | Path) -> Iterator[int]:
+def _opened(path: Path) -> Iterator[int]:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         yield descriptor

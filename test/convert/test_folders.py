@@ -62,6 +62,7 @@ def test_modes_times_links_and_folders_are_kept_both_ways():
         for _ in range(2):  # the second time into read-only folders
             small, restored = there_and_back(source)
             assert listing(restored) == listing(source)
+            assert not list(small.rglob(".*.serlic-partial"))
         assert [row[:3] for row in listing(small).values()] == [
             row[:3] for row in listing(source).values()
         ]

@@ -8,8 +8,9 @@ from functools import lru_cache, partial
 from itertools import zip_longest
 from pathlib import Path
 
-from serlic_ros.convert.checks.census import Census, Ledger, take_census
+from serlic_ros.convert.checks.census import take_census
 from serlic_ros.convert.checks.description import compare_descriptions
+from serlic_ros.convert.checks.ledger import Census, Ledger
 from serlic_ros.convert.checks.verdict import Verdict, compare_cloud
 from serlic_ros.convert.report import ProgressMeter
 from serlic_ros.convert.workers import FrameJob, Workers

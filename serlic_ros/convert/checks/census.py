@@ -1,23 +1,19 @@
 """Account for every byte of a sound bag, with none of the code that reads it for `compress`."""
 
-import bz2
 import os
 import shutil
 import sqlite3
 import struct
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO, Any
+from typing import IO
 
-import lz4.frame
-import xxhash
 import zstandard
 
+from serlic_ros.convert.checks.ledger import Census, unpacked
 from serlic_ros.io.bags.bag import Bag
 
 _MCAP, _ROS1 = b"\x89MCAP0\r\n", b"#ROSBAG V2.0\n"
@@ -25,42 +21,7 @@ _MCAP_HEADER, _MCAP_FOOTER, _MCAP_MESSAGE, _MCAP_CHUNK = 1, 2, 5, 6
 _MCAP_ATTACHMENT, _MCAP_METADATA = 9, 12
 _MCAP_RESTATED = {3, 4, 7, 8, 10, 11, 13, 14, 15}  # topics and indexes
 _ROS1_MESSAGE, _ROS1_CHUNK, _ROS1_RESTATED = b"\2", b"\5", (b"\3", b"\4", b"\6", b"\7")
-_DECOMPRESSORS: dict[bytes, Any] = {
-    b"zstd": lambda: zstandard.ZstdDecompressor().decompressobj(),
-    b"lz4": lz4.frame.LZ4FrameDecompressor,
-    b"bz2": bz2.BZ2Decompressor,
-}
 _ERRORS = (LookupError, RuntimeError, ValueError, sqlite3.Error, struct.error, zstandard.ZstdError)
-
-
-class Ledger:
-    """The times and bytes of a run of messages."""
-
-    def __init__(self) -> None:
-        self.count, self._digest = 0, xxhash.xxh3_128()
-
-    def add(self, time: int, data: bytes) -> None:
-        self.count += 1
-        self._digest.update(b"%d %d " % (time, len(data)))
-        self._digest.update(data)
-
-    def total(self) -> tuple[int, bytes]:
-        return self.count, self._digest.digest()
-
-
-@dataclass
-class Census:
-    messages: Ledger = field(default_factory=Ledger)
-    others: Counter[tuple[str, bytes]] = field(default_factory=Counter)  # by name and digest
-    descriptions: list[str | bytes] = field(default_factory=list)  # rosbag2's
-    faults: list[str] = field(default_factory=list)
-    has_zstd_messages: bool = False
-
-    def add_message(self, time: int, data: bytes) -> None:
-        self.messages.add(time, _unpacked(data, b"zstd") if self.has_zstd_messages else data)
-
-    def add_other(self, name: str, data: bytes) -> None:
-        self.others[name, xxhash.xxh3_128_digest(data)] += 1
 
 
 def take_census(bag: Bag) -> Census:
@@ -125,7 +86,7 @@ def _count_mcap(stream: IO[bytes], end: int, census: Census) -> int:
             census.add_message(int.from_bytes(body[6:14], "little"), body[22:])
         elif opcode == _MCAP_CHUNK:
             compression, start = _sized(body, 28)
-            data = _unpacked(body[start + 8 :], compression)
+            data = unpacked(body[start + 8 :], compression)
             _count_mcap(BytesIO(data), len(data), census)
         elif opcode == _MCAP_HEADER:  # its other field names the library that wrote the file
             census.add_other("the profile", _sized(body, 0)[0])
@@ -158,7 +119,7 @@ def _count_ros1(stream: IO[bytes], end: int, census: Census) -> None:
             seconds, nanoseconds = struct.unpack("<II", fields[b"time"])
             census.add_message(seconds * 10**9 + nanoseconds, body)
         elif fields[b"op"] == _ROS1_CHUNK:
-            data = _unpacked(body, fields[b"compression"])
+            data = unpacked(body, fields[b"compression"])
             _count_ros1(BytesIO(data), len(data), census)
         elif fields[b"op"] not in _ROS1_RESTATED:
             census.add_other(f"a record of type {fields[b'op'].hex()}", header + body)
@@ -185,19 +146,6 @@ def _count_database(path: Path, census: Census) -> None:
             elif kind == b"table" and name not in (b"messages", b"topics"):
                 for row in database.execute(f'SELECT * FROM "{quoted}"'):
                     census.add_other(f"a row of {what}", repr(row).encode())
-
-
-def _unpacked(data: bytes, compression: bytes) -> bytes:
-    if compression in (b"", b"none"):
-        return data
-    pieces = []
-    while data:
-        stream = _DECOMPRESSORS[compression]()
-        pieces.append(stream.decompress(data))
-        if not stream.eof:
-            raise ValueError("compressed data is cut short")
-        data = stream.unused_data
-    return b"".join(pieces)
 
 
 def _sized(data: bytes, at: int) -> tuple[bytes, int]:

@@ -5,13 +5,13 @@ import struct
 from collections.abc import Iterator
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
-from typing import NamedTuple
 
 import lzf
 import numpy as np
 
 from serlic_ros import codec
 from serlic_ros.compare import moved_too_far
+from serlic_ros.convert.checks.scan_heads import PointTable, read_head
 from serlic_ros.convert.checks.verdict import Comparison
 from serlic_ros.errors import ReadError
 from serlic_ros.io.models import decode_with
@@ -20,29 +20,7 @@ from serlic_ros.io.scans.packed import read_packed
 from serlic_ros.io.scans.parts import ScanParts
 
 _BLOCK = 1 << 20
-_PLY_TYPES = {
-    "char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4",
-    "float": "f4", "double": "f8", "bool": "u1",
-}  # fmt: skip
-_HEAD_END = re.compile(rb"(?i)[\r\n][ \t]*(data|end_header)\b[^\r\n]*(\r\n?|\n|$)")
 _COMMENT, _LINE_END = re.compile(rb"#[^\r\n]*"), re.compile(rb"[\r\n]|\Z")
-
-
-class _Table(NamedTuple):
-    """Where a file says that its numbers are."""
-
-    start: int
-    encoding: str
-    rows: int
-    columns: list[tuple[str, np.dtype, int]]  # name, type, and numbers a point
-
-    def axis(self, name: str) -> str | None:
-        is_alias = name.lower() not in (column[0] for column in self.columns)
-        return (
-            name.lower()
-            if name in ["x", "y", "z"] or (name in ["X", "Y", "Z"] and is_alias)
-            else None
-        )
 
 
 def compare_scan(original: Path, compressed: Path, device: str) -> Comparison | None:
@@ -63,9 +41,9 @@ def compare_scan(original: Path, compressed: Path, device: str) -> Comparison | 
         try:
             if packed.suffix.endswith(".bin"):
                 columns = [(name, np.dtype("<f4"), 1) for name in names]
-                table = _Table(0, "binary", len(old) // (4 * len(names)), columns)
+                table = PointTable(0, "binary", len(old) // (4 * len(names)), columns)
             else:
-                table = _read_head(old)
+                table = read_head(old)
             if old[: table.start] != new[: table.start]:
                 raise ValueError("its header changed")
             (_compare_text if table.encoding == "ascii" else _compare_binary)(
@@ -76,32 +54,7 @@ def compare_scan(original: Path, compressed: Path, device: str) -> Comparison | 
     return comparison
 
 
-def _read_head(data: bytes) -> _Table:
-    if not (found := _HEAD_END.search(data)):
-        raise ValueError("the original has no header")
-    head = data[: found.end()].decode("utf-8-sig", "replace")
-    if found[1].lower() == b"data":
-        lines = filter(None, (line.partition("#")[0].split() for line in head.splitlines()))
-        entry = {key.lower(): words for key, *words in lines}
-        size = [int(entry.get(key, [1])[0]) for key in ("width", "height")]
-        kinds = zip(entry["type"], entry["size"], strict=True)
-        types = [np.dtype(f"<{kind.lower().replace('b', 'u')}{width}") for kind, width in kinds]
-        counts = map(int, entry.get("count", [1] * len(types)))
-        rows = int(entry.get("points", [size[0] * size[1]])[0])
-        columns = list(zip(entry["fields"], types, counts, strict=True))
-        return _Table(found.end(), entry["data"][0].lower(), rows, columns)
-    encoding = re.findall(r"(?i)(?:^|[\r\n])\s*format\s+(\w+)", head)[0].lower()
-    rows, vertex = re.findall(
-        r"(?is)[\r\n]\s*element\s+vertex\s+(\d+)(.*?)[\r\n]\s*(?:element|end_header)\b", head
-    )[0]
-    order, columns = ">" if encoding == "binary_big_endian" else "<", []
-    for kind, name in re.findall(r"(?i)[\r\n]\s*property\s+(\S+)\s+([^\r\n]*\S)", vertex):
-        dtype = np.dtype(_PLY_TYPES.get(kind.lower(), kind.lower()))
-        columns.append((name, np.dtype(order + dtype.str[1:]), 1))
-    return _Table(found.end(), encoding, int(rows), columns)
-
-
-def _compare_binary(old: bytes, new: bytes, table: _Table, comparison: Comparison) -> None:
+def _compare_binary(old: bytes, new: bytes, table: PointTable, comparison: Comparison) -> None:
     """Each byte that differs must belong to an x, y or z that moved no further than it may."""
     start, step = table.start, sum(dtype.itemsize * count for _, dtype, count in table.columns)
     by_column = table.encoding == "binary_compressed"
@@ -135,7 +88,7 @@ def _changed_bytes(a: np.ndarray, b: np.ndarray) -> int:
     return sum(int(np.count_nonzero(a[block] != b[block])) for block in blocks)
 
 
-def _compare_text(old: bytes, new: bytes, table: _Table, comparison: Comparison) -> None:
+def _compare_text(old: bytes, new: bytes, table: PointTable, comparison: Comparison) -> None:
     """Word by word. A number may be spelled anew, if it keeps the value that was written."""
     if _COMMENT.findall(old, table.start) != _COMMENT.findall(new, table.start):
         raise ValueError("its comments changed")

@@ -126,12 +126,19 @@ def _positions(block: bytes, lists: tuple[int, ...]) -> list[int]:
 def _formats(words: list[bytes], values: np.ndarray, precision: float) -> list[bytes]:
     """For each of a column's words, a format that prints it from its value."""
     usual, is_good = _usual_format(words, values)
-    formats, wrong = np.full(len(words), usual, object), np.arange(len(words))
+    wrong = np.arange(len(words))
+    if not precision and len(set(words[:_SAMPLE])) < min(_SAMPLE, len(words)):
+        # Rings and intensities repeat, and an exact value follows from its word.
+        distinct = dict(zip(words, values.tolist(), strict=True))
+        if (usual + b" ") * len(distinct) % tuple(distinct.values()) == b" ".join([*distinct, b""]):
+            return [usual] * len(words)
     if is_good or not precision:
         printed = ((usual + b" ") * len(words) % tuple(values.tolist())).split()
         if printed == words:
             return [usual] * len(words)
         wrong = np.flatnonzero(np.array(printed, object) != np.array(words, object))
+    formats = np.empty(len(words), object)
+    formats.fill(usual)
     if precision:
         exponent = int(Decimal(repr(precision)).normalize().as_tuple().exponent)
         decimals = min(max(0, -exponent), _MAX_DECIMALS) if values.dtype.kind == "f" else 0
@@ -139,6 +146,8 @@ def _formats(words: list[bytes], values: np.ndarray, precision: float) -> list[b
         with np.errstate(all="ignore"):
             error = np.abs(values[wrong].astype(float).round(decimals) - written)
             is_near = error <= precision / 2 + min(precision, 1e-3) * 1e-6
+        if len(wrong) == len(words) and is_near.all():
+            return [b"%%.%df" % decimals] * len(words)
         formats[wrong[is_near]], wrong = b"%%.%df" % decimals, wrong[~is_near]
     for row, value in zip(wrong.tolist(), values[wrong].tolist(), strict=True):
         own = _own_format(words[row], value)

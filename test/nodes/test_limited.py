@@ -1,5 +1,6 @@
 """The limited topic on one host. test_links.py takes it over a link."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -122,13 +123,26 @@ def test_the_preview_gives_way_to_a_recording_that_is_behind(rig):
     assert len(limited) < len(recorded)
 
 
-def test_a_latched_map_reaches_a_late_viewer_of_the_limited_topic(rig):
+def test_the_last_latched_map_reaches_a_late_viewer_even_if_it_was_left_out(rig):
     latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-    rig.node.create_publisher(PointCloud2, "points", latched).publish(to_message(scan()))
+    publisher = rig.node.create_publisher(PointCloud2, "points", latched)
+    publisher.publish(to_message(scan()))
     rig.start("encoder", max_mbps=0.05)
     statuses = diagnostics(rig, LIMITED)
     rig.wait(lambda: statuses[-1]["previews"])
+    publisher.publish(last := to_message(scan(frame=1)))
     rig.start("decoder", remap={"points/serlic": LIMITED})
     viewed = rig.listen(PointCloud2, "points/decoded", latched)
-    rig.wait(lambda: viewed)
-    assert viewed[0].width > 5000
+    rig.wait(lambda: viewed and viewed[-1].header == last.header)
+    assert statuses[-1]["left_out"]
+    assert viewed[-1].width > 1000
+
+
+def test_a_cloud_without_coordinates_is_sent_in_full(rig):
+    rig.start("encoder", max_mbps=1)
+    rig.start("decoder", remap={"points/serlic": LIMITED})
+    viewed = rig.listen(PointCloud2, "points/decoded")
+    cloud = replace(CLOUD, fields=CLOUD.fields[3:])
+    publisher = rig.node.create_publisher(PointCloud2, "points", 10)
+    rig.repeat(publisher, to_message(cloud), until=lambda: len(viewed) > 2)
+    assert as_cloud(viewed[-1]) == cloud

@@ -23,6 +23,7 @@ class Drive:
 
     def __init__(self, max_mbps, mbps, delay=0.05, loss=0.01, burst=0, viewers=1):
         self.control = RateControl(max_mbps)
+        self.control.on_preview(FULL, cpu_seconds=0.01)
         self.mbps, self.delay, self.loss, self.burst = mbps, delay, loss, burst
         self.viewers, self.is_heard = viewers, True
         self.now = self._free_at = self._arrived_at = 0.0
@@ -70,6 +71,13 @@ def test_without_acknowledgements_previews_fill_the_ceiling(ceiling):
     frames = Drive(ceiling, math.inf, viewers=0).run(30)
     assert len(frames) == 300
     assert 0.8 * ceiling < mbps(frames, 30) < ceiling
+
+
+@pytest.mark.parametrize(("cpu_seconds", "size"), [(0.07, 50_000), (1, 20_000)])
+def test_a_preview_is_no_larger_than_the_cpu_affords(cpu_seconds, size):
+    control = RateControl(16)
+    control.on_preview(100_000, cpu_seconds)
+    assert control.preview_bytes(0) == pytest.approx(size, abs=1)
 
 
 def test_full_frames_are_sent_while_they_fit_a_ceiling_that_changes():

@@ -99,7 +99,7 @@ class EncoderNode(CodecNode):
     def _on_frame(self, arrival: Arrival, frame: bytes) -> None:
         if not self._output.fault:
             self._publish(arrival, frame)
-            if self._spot_check.is_due() and not self._worker.lag():
+            if self._spot_check.is_due(self._worker.lag()):
                 self._check(arrival.message, frame)
         if self._output.fault:  # the cloud whose frame was wrong is published again
             self._publish(arrival, encode_plain(arrival.message))

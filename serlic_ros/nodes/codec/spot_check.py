@@ -9,6 +9,7 @@ from serlic_ros.errors import SerlicError
 
 _CPU_SHARE = 0.02  # of one core
 _LEAST_SECONDS = 1.0
+_PATIENCE_SECONDS = 10.0
 
 
 class SpotCheck:
@@ -18,8 +19,9 @@ class SpotCheck:
         self._decoder = Decoder(device=device)
         self._due = 0.0
 
-    def is_due(self) -> bool:
-        return time.monotonic() >= self._due
+    def is_due(self, lag: int) -> bool:
+        """While no cloud is under way, or after a long wait for that, while only one is."""
+        return lag <= 1 and time.monotonic() >= self._due + lag * _PATIENCE_SECONDS
 
     def mismatch(self, cloud: Any, frame: bytes) -> str | None:
         """What is wrong with the frame, if anything."""

@@ -5,53 +5,55 @@ import time
 from threading import RLock
 from typing import Any
 
-from rclpy.node import Node
-
 from serlic_ros.codec import Pipeline
 from serlic_ros.msg import FrameAck
 from serlic_ros.nodes.codec.frame_output import FrameOutput
 from serlic_ros.nodes.codec.worker import Arrival, CodecWorker
+from serlic_ros.nodes.common.node import BaseNode
 from serlic_ros.nodes.common.publisher import DEPTH
 from serlic_ros.nodes.link.acks import ACK_QOS, ack_topic
 from serlic_ros.nodes.link.rate_control import RateControl
 from serlic_ros.preview import PreviewEncoder, describe_preview
 
 _BEHIND = 2  # clouds under way in a worker
+_RETRY_SECONDS = 0.5
 _SIZING_SECONDS = 5.0  # with no recorder, a full frame is still coded this often, for its size
 
 
 class LimitedTopic:
     """`recording` codes the full frames, for both topics. Previews have a worker of their own."""
 
-    def __init__(self, node: Node, recording: CodecWorker, own_model: bytes) -> None:
+    def __init__(self, node: BaseNode, recording: CodecWorker, own_model: bytes) -> None:
         self._node, self._recording = node, recording
         self.output = FrameOutput(node, "points/serlic_limited", DEPTH, own_model)
         self._statistics = self.output.statistics
         self._statistics.declare("previews", "left_out")
-        self._control = RateControl(0)
+        self._control = RateControl(0, len(own_model))
         self._lock = RLock()  # the executor's thread and both workers' come here
         self._budget = 1000  # bytes, for the next preview
         self._previews = PreviewEncoder(frame_bytes=self._budget)
         self._needs_key, self._last_key = True, 0
         self._sequence = self._last_cloud = self._subscribers = 0
         self._sized_at = -math.inf
+        self._owed: Arrival | None = None  # a latched cloud that was left out, and may be the last
         pipeline = Pipeline([self._statistics.timed("preview", self._encode_preview)])
         self.worker = CodecWorker(self.output, pipeline, 1, lambda a: a.message, self._on_preview)
         self._acks = ack_topic(self.output.topic)
         node.create_subscription(FrameAck, self._acks, self._on_ack, ACK_QOS)
+        node.every(_RETRY_SECONDS, self._retry)
 
     def offer(self, arrival: Arrival, max_mbps: float) -> Arrival | None:
         """Takes each cloud first. Returns it if `recording` must code it for this topic's sake."""
         self._statistics.count("received")
         with self._lock:
-            self._control.max_mbps = max_mbps
+            self._control.max_mbps, self._owed = max_mbps, None
             viewers = self._node.count_publishers(self._acks)
             self._control.on_cloud(arrival.since, viewers, self.output.is_latched)
             if not max_mbps or not self.output.is_wanted():
                 return None
             if mbps := self._control.link_mbps():
                 self._statistics.sample(link_mbps=mbps)
-            if self._control.full_frames_fit(arrival.since):
+            if self._takes_full_frame(arrival):
                 return arrival._replace(is_for_link=True)
             self._start_preview(arrival)
             if arrival.since - self._sized_at < _SIZING_SECONDS:
@@ -65,26 +67,41 @@ class LimitedTopic:
             self._control.on_full_frame(len(frame))
             if not arrival.is_for_link:
                 return
-            if not (self._control.full_frames_fit(now) and self._control.has_room(now)):
-                self._start_preview(arrival)
-            else:
+            if self._takes_full_frame(arrival) and self._control.has_room(now):
                 self._needs_key = True
                 self._publish(arrival, frame, needs_model=True)
+            else:
+                self._start_preview(arrival)
+
+    def _takes_full_frame(self, arrival: Arrival) -> bool:
+        return not _has_preview(arrival) or self._control.full_frames_fit(time.monotonic())
 
     def _start_preview(self, arrival: Arrival) -> None:
         is_cpu_short = max(self._recording.lag(), self.worker.lag()) >= _BEHIND
-        if not is_cpu_short and (budget := self._control.preview_bytes(time.monotonic())):
+        budget = self._control.preview_bytes(time.monotonic())
+        if budget and _has_preview(arrival) and not is_cpu_short:
             self._budget = budget
             self.worker.put([arrival])
         else:
             self._statistics.count("left_out")
+            self._owed = arrival if self.output.is_latched and _has_preview(arrival) else None
+
+    def _retry(self) -> None:
+        with self._lock:
+            if (owed := self._owed) and self._control.has_room(time.monotonic()):
+                self._owed = None
+                self._start_preview(owed)
 
     def _encode_preview(self, cloud: Any) -> bytes:
         with self._lock:
             before, self._subscribers = self._subscribers, self.output.subscribers()
             is_key = self._needs_key or self._subscribers > before or self.output.is_latched
             self._needs_key = False
-        return self._previews(cloud, frame_bytes=self._budget, key=is_key)
+        start = time.thread_time()
+        frame = self._previews(cloud, frame_bytes=self._budget, key=is_key)
+        with self._lock:
+            self._control.on_preview(len(frame), time.thread_time() - start)
+        return frame
 
     def _on_preview(self, arrival: Arrival, frame: bytes) -> None:
         info = describe_preview(frame)
@@ -114,3 +131,7 @@ class LimitedTopic:
             is_new = self._control.on_ack(ack.viewer, ack.sequence, ack.held_seconds, now)
             if is_new or self._last_key < ack.skipped <= self._sequence:
                 self._needs_key, self._last_key = True, self._sequence
+
+
+def _has_preview(arrival: Arrival) -> bool:
+    return {"x", "y", "z"} <= {field.name for field in arrival.message.fields}

@@ -27,7 +27,7 @@ _KEY_FRAMES, _KEY_SECONDS = 20, 2.0  # the most from one key frame to the next
 _BYTES_A_STRAY = 100  # of a budget, for each voxel outside the octree that a frame may list
 
 
-class _Draft(NamedTuple):
+class _Attempt(NamedTuple):
     frame: bytes
     xyz: np.ndarray  # of the octree's leaves
     voxels: int
@@ -66,17 +66,17 @@ class PreviewEncoder:
         self._shading = self._shading.refit(returns)
         tags = self._shading.tags(returns)
 
-        draft = self._code(cloud.header, returns, tags, references, motion, voxel)
-        while limit and (better := budget.retry(voxel, len(draft.frame), draft.voxels)):
+        attempt = self._code(cloud.header, returns, tags, references, motion, voxel)
+        while limit and (better := budget.retry(voxel, len(attempt.frame), attempt.voxels)):
             voxel = better
-            draft = self._code(cloud.header, returns, tags, references, motion, voxel)
+            attempt = self._code(cloud.header, returns, tags, references, motion, voxel)
         if limit:
-            budget.spend(voxel, len(draft.frame), draft.voxels, is_key)
+            budget.spend(voxel, len(attempt.frame), attempt.voxels, is_key)
 
-        self._references, self._surfaces = references.followed_by(draft.xyz), surfaces
-        self._reference = checksum(draft.frame)
+        self._references, self._surfaces = references.followed_by(attempt.xyz), surfaces
+        self._reference = checksum(attempt.frame)
         self._headers = [cloud.header] if is_key else [*self._headers, cloud.header]
-        return draft.frame
+        return attempt.frame
 
     def _is_key_due(self, header: Header) -> bool:
         """Also if the next cloud would be too late for one, or time has gone back."""
@@ -96,7 +96,7 @@ class PreviewEncoder:
         references: References,
         motion: EgoMotion,
         voxel: float,
-    ) -> _Draft:
+    ) -> _Attempt:
         grid = fit_grid(returns.xyz, voxel, NEAR if self._frame_bytes else 0.0)
         keys = grid.keys(returns.xyz, tags)
         outside = np.flatnonzero(keys == OUTSIDE)
@@ -118,7 +118,7 @@ class PreviewEncoder:
         )
         view = to_cloud(header, settings, xyz, levels, strays)
         frame = write_frame(view, settings, Sections(octree, shades, write_strays(strays)))
-        return _Draft(frame, xyz, view.width)
+        return _Attempt(frame, xyz, view.width)
 
 
 def _checked(name: str, value: Any, least: float, most: float) -> float:

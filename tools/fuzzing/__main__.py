@@ -26,7 +26,8 @@ def fuzz(report: Path, name: str, *options: str) -> None:
 
     if not jit.CHECKS_BOUNDS:
         sys.exit("set NUMBA_BOUNDSCHECK=1, as `make fuzz` does")
-    codec.warmup()
+    if name != "previews":  # their seeds compile all that they need
+        codec.warmup()
     targets = frames.Frames, previews.Previews, models.Models, files.Files
     target = dict(zip(RUNS, targets, strict=True))[name]()
     corpus = Path(tempfile.mkdtemp())

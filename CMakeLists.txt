@@ -42,7 +42,7 @@ endforeach()
 install(PROGRAMS scripts/serlic DESTINATION bin)
 install(
   PROGRAMS scripts/decoder scripts/demo scripts/encoder scripts/example_reader
-           scripts/latent_decoder scripts/latent_encoder
+           scripts/latent_decoder scripts/latent_encoder scripts/view_frame
   DESTINATION lib/${PROJECT_NAME}
 )
 install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)

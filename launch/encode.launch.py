@@ -2,7 +2,7 @@
 
 from launch import LaunchDescription
 
-from serlic_ros.nodes.common.launching import argument, nodes, number, scoped, topics
+from serlic_ros.nodes.common.launching import argument, description, nodes, topics
 
 
 def remappings(given: dict[str, str]) -> dict[str, list[str]]:
@@ -15,15 +15,11 @@ def remappings(given: dict[str, str]) -> dict[str, list[str]]:
 
 
 def generate_launch_description() -> LaunchDescription:
-    overrides = {"precision": number, "model": str, "max_mbps": number, "device": str}
-    return scoped(
+    return description(
+        __file__,
         [
             argument("input", "points", "The PointCloud2 topic, or several with commas between"),
             argument("output", "", "The CompressedCloud topics; <input>/serlic if empty"),
-            argument("precision", "", "The grid for x, y and z, or auto; overrides params_file"),
-            argument("model", "", "A model's name or path, or none; overrides params_file"),
-            argument("max_mbps", "", "Adds <output>_limited, at this rate; overrides params_file"),
-            argument("device", "", "auto, cpu or cuda; overrides params_file"),
-            *nodes("encoder", remappings, overrides),
-        ]
+            *nodes("encoder", remappings),
+        ],
     )

@@ -2,7 +2,8 @@
 
 from launch import LaunchDescription
 
-from serlic_ros.nodes.common.launching import argument, nodes, scoped, topics
+from serlic_ros.nodes.common.launching import argument, description, nodes, topics
+from serlic_ros.nodes.common.rviz import rviz
 
 
 def remappings(given: dict[str, str]) -> dict[str, list[str]]:
@@ -13,12 +14,13 @@ def remappings(given: dict[str, str]) -> dict[str, list[str]]:
 
 
 def generate_launch_description() -> LaunchDescription:
-    return scoped(
+    return description(
+        __file__,
         [
             argument("input", "points", "The original PointCloud2 topics, as given to the encoder"),
             argument("latent", "", "The Latent topics to decode; <input>/latent if empty"),
             argument("output", "", "The OccupancyGrid topics; <input>/occupancy if empty"),
-            argument("model", "", "The encoder's model; overrides params_file"),
-            *nodes("latent_decoder", remappings, {"model": str}),
-        ]
+            *rviz("occupancy.rviz", "points/occupancy", remappings),
+            *nodes("latent_decoder", remappings),
+        ],
     )

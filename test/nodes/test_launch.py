@@ -1,0 +1,98 @@
+"""The launch files, under the real `ros2 launch`."""
+
+import os
+import re
+import signal
+
+import pytest
+from rcl_interfaces.srv import GetParameters
+from sensor_msgs.msg import PointCloud2
+
+from serlic_ros.compare import broken_promises
+from serlic_ros.nodes.common.messages import to_message
+from serlic_ros.simulate import scan
+
+pytest.importorskip("ros2launch", reason="needs a full ROS installation")
+
+CLOUD = scan(lines=16, columns=128, organised=True)
+LAUNCH = ["ros2", "launch", "--noninteractive", "serlic_ros"]
+
+
+def test_the_launch_files(rig, tmp_path):
+    params = tmp_path / "params.yaml"
+    params.write_text(
+        "/**: {ros__parameters: {precision: 0.5}}\n"
+        "serlic_encoder: {ros__parameters: {precision: 0.05, model: none, max_mbps: 1e2}}"
+    )
+    shared = ["input:=lidar", f"namespace:={rig.namespace}"]
+    rig.run([*LAUNCH, "encode.launch.py", *shared, f"params_file:={params}", "precision:=0"])
+    rig.run([*LAUNCH, "decode.launch.py", *shared])
+    received = rig.listen(PointCloud2, "lidar/decoded")
+    publisher = rig.node.create_publisher(PointCloud2, "lidar", 10)
+    rig.repeat(publisher, to_message(CLOUD), until=lambda: received)
+    assert broken_promises(CLOUD, received[0], precision=0) == []
+    assert "precision 0, model none" in rig.log()
+
+
+def test_one_launch_file_serves_several_sensors(rig):
+    shared = ["input:=front/points,rear/points", f"namespace:={rig.namespace}"]
+    rig.run([*LAUNCH, "encode.launch.py", *shared, "max_mbps:=50"])
+    limited = "compressed:=front/points/serlic,rear/points/serlic_limited"
+    rig.run([*LAUNCH, "decode.launch.py", *shared, limited])
+    for side, cloud in {"front": CLOUD, "rear": scan(lines=8, columns=64)}.items():
+        received = rig.listen(PointCloud2, f"{side}/points/decoded")
+        publisher = rig.node.create_publisher(PointCloud2, f"{side}/points", 10)
+        rig.repeat(publisher, to_message(cloud), until=lambda received=received: received)
+        assert broken_promises(cloud, received[0], precision=0.001) == []
+    names = {"serlic_encoder_front_points", "serlic_decoder_rear_points"}
+    rig.wait(lambda: names <= {*rig.node.get_node_names()})
+
+
+def test_one_launch_file_includes_both(rig, tmp_path):
+    folder = "$(find-pkg-share serlic_ros)/launch"
+    includes = [f'<include file="{folder}/{name}.launch.py"/>' for name in ("encode", "decode")]
+    parent = tmp_path / "both.launch.xml"
+    own = '<arg name="robot" default="a"/><let name="precison" value="0"/>'
+    parent.write_text(f"<launch>{own}{''.join(includes)}</launch>")
+    rig.run(
+        ["ros2", "launch", "--noninteractive", parent, f"namespace:={rig.namespace}", "robot:=b"]
+    )
+    received = rig.listen(PointCloud2, "points/decoded")
+    publisher = rig.node.create_publisher(PointCloud2, "points", 10)
+    rig.repeat(publisher, to_message(CLOUD), until=lambda: received)
+    assert broken_promises(CLOUD, received[0], precision=0.001) == []
+    assert re.findall("has no argument (.*)", rig.log()) == ["'precison'; did you mean precision?"]
+
+
+def test_arguments_reach_a_node_that_respawns(rig):
+    settings = ["queue_size:=100", "use_sim_time:=true", "best_effort:=True", "max_mbps:=4"]
+    process = ["respawn:=true", "log_level:=warn", f"namespace:={rig.namespace}"]
+    rig.run([*LAUNCH, "encode.launch.py", *settings, *process])
+    output = f"{rig.namespace}/points/serlic"
+    client = rig.node.create_client(GetParameters, "serlic_encoder/get_parameters")
+    rig.wait(lambda: client.service_is_ready() and rig.node.count_publishers(output))
+    names = [setting.partition(":=")[0] for setting in settings]
+    answer = client.call_async(GetParameters.Request(names=names))
+    rig.wait(answer.done)
+    size, is_simulated, is_best_effort, mbps = answer.result().values
+    assert (size.integer_value, mbps.double_value) == (100, 4.0)
+    assert (is_simulated.bool_value, is_best_effort.bool_value) == (True, True)
+    assert "loading the kernels" not in rig.log()
+    os.kill(int(re.findall(r"started with pid \[(\d+)", rig.log())[0]), signal.SIGTERM)
+    rig.wait(lambda: rig.log().count("started with pid") == 2)
+
+
+@pytest.mark.parametrize(
+    ("file", "argument", "cause"),
+    [
+        ("encode", "precison:=0", "has no argument 'precison'; did you mean precision?"),
+        ("occupancy", "colour:=red", "has no argument 'colour'; it takes input, "),
+        ("latent", "motion:=perhaps", "motion: expected true or false, got 'perhaps'"),
+    ],
+)
+def test_a_wrong_argument_starts_nothing(rig, file, argument, cause):
+    launch = rig.run([*LAUNCH, f"{file}.launch.py", argument])
+    rig.wait(lambda: launch.status is not None)
+    assert launch.status == 1
+    assert cause in rig.log()
+    assert "started with pid" not in rig.log()

@@ -8,7 +8,9 @@
     max_cloud_mib: 128
     # Where the model runs: auto, cpu or cuda.
     device: auto
-    # Frames that may wait for the codec before the oldest is dropped.
+    # Live frames that may wait for the codec before the oldest is dropped.
     queue_size: 5
+    # What the waiting frames of a bag may take. With 0 they are treated as live.
+    queue_mib: 512
     # Subscribe as best-effort, even to a reliable publisher.
     best_effort: false

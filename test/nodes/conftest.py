@@ -13,6 +13,8 @@ if not os.environ.get("SERLIC_REQUIRE_ROS"):
 import rclpy
 
 from serlic_ros.codec import warmup
+from serlic_ros.model.files import from_bytes, to_bytes
+from serlic_ros.model.store import load_model
 from serlic_ros.nodes.demo.player import spin_until
 from serlic_ros.nodes.demo.processes import NodeProcess, local_ros, node_command
 
@@ -69,3 +71,13 @@ def ros():
 def rig(ros, tmp_path):
     with ExitStack() as stack:
         yield Rig(stack, tmp_path)
+
+
+@pytest.fixture
+def model(tmp_path):
+    """The file of a model of the user's own."""
+    config, calibration, tensors = from_bytes(load_model("general").data)
+    tensors["line_prior"] = tensors["line_prior"] + 0.25
+    path = tmp_path / "my_robot.safetensors"
+    path.write_bytes(to_bytes(config, calibration, tensors))
+    return path

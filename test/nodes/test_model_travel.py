@@ -5,7 +5,7 @@ from sensor_msgs.msg import PointCloud2
 
 from serlic_ros import encode
 from serlic_ros.cloud import as_cloud
-from serlic_ros.model.files import from_bytes, hash_of, to_bytes
+from serlic_ros.model.files import hash_of
 from serlic_ros.model.store import load_model
 from serlic_ros.msg import CompressedCloud
 from serlic_ros.nodes.common.messages import to_message
@@ -14,15 +14,6 @@ from serlic_ros.simulate import scan
 from traffic import compressed, connected, without_probes
 
 CLOUDS = [scan(frame=frame, lines=16, columns=128) for frame in range(12)]
-
-
-@pytest.fixture
-def model(tmp_path):
-    config, calibration, tensors = from_bytes(load_model("general").data)
-    tensors["line_prior"] = tensors["line_prior"] + 0.25
-    path = tmp_path / "my_robot.safetensors"
-    path.write_bytes(to_bytes(config, calibration, tensors))
-    return path
 
 
 def start_stranger(rig, monkeypatch, folder, **parameters):

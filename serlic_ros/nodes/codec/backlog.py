@@ -1,16 +1,17 @@
 """The queue between a subscription, which must never block, and the codec, which may."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from threading import Condition
 from typing import Any
 
 
 class Backlog:
-    """Holds up to `size` messages; one more pushes out the oldest."""
+    """Holds up to `size` messages; one more pushes out the oldest. `weigh` gives one's bytes."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, weigh: Callable[[Any], int]) -> None:
         self._size = self._room = size
+        self._weigh, self._bytes = weigh, 0
         self._messages: deque[Any] = deque()
         self._changed = Condition()
         self._closed = False
@@ -18,19 +19,26 @@ class Backlog:
     def __len__(self) -> int:
         return len(self._messages)
 
-    def put(self, messages: list[Any]) -> int:
-        """Returns how many were pushed out.
+    def put(self, messages: list[Any], allowance: int = 0) -> int:
+        """Returns how many were pushed out. None is while all weigh no more than `allowance`.
 
         Several that come at once get extra room, until the codec has caught up with them.
         """
         with self._changed:
             self._room += max(len(messages) - 1, 0)
             self._messages += messages
-            dropped = max(len(self._messages) - self._room, 0)
-            for _ in range(dropped):
-                self._messages.popleft()
+            self._bytes += sum(map(self._weigh, messages))
+            dropped = 0
+            while len(self._messages) > self._room and self._bytes > allowance:
+                self._pop()
+                dropped += 1
             self._changed.notify()
         return dropped
+
+    def clear(self) -> None:
+        with self._changed:
+            self._messages.clear()
+            self._bytes = 0
 
     def close(self) -> None:
         with self._changed:
@@ -44,6 +52,11 @@ class Backlog:
                 self._changed.wait_for(lambda: self._messages or self._closed)
                 if not self._messages:
                     return
-                message = self._messages.popleft()
+                message = self._pop()
                 self._room = min(self._room, self._size + len(self._messages))
             yield message
+
+    def _pop(self) -> Any:
+        message = self._messages.popleft()
+        self._bytes -= self._weigh(message)
+        return message

@@ -1,5 +1,7 @@
 """The decoder node: CompressedCloud in, PointCloud2 out. Its methods follow a frame's way."""
 
+import time
+
 from sensor_msgs.msg import PointCloud2
 
 from serlic_ros import preview
@@ -9,15 +11,17 @@ from serlic_ros.codec.pipeline import in_turn
 from serlic_ros.errors import FrameError, MissingModelError, SerlicError
 from serlic_ros.msg import CompressedCloud
 from serlic_ros.nodes.codec.node import CodecNode
-from serlic_ros.nodes.codec.output import Output
+from serlic_ros.nodes.codec.output import Destination, Output
 from serlic_ros.nodes.codec.waiting_room import WaitingRoom
 from serlic_ros.nodes.codec.worker import Arrival, CodecWorker
 from serlic_ros.nodes.common.lifetime import run
-from serlic_ros.nodes.common.messages import to_message
+from serlic_ros.nodes.common.messages import stamp_seconds, to_message
 from serlic_ros.nodes.common.subscription import POLL_SECONDS
 from serlic_ros.nodes.link.acks import Acknowledger
 
 _LEAST_POINT_BYTES = 16  # time and memory go by the points, however small they are
+_LIVE_SECONDS = 2.0  # a frame whose stamp is this near the clock is from no bag
+_GRACE_SECONDS = 3.0  # for the queue at the end; `ros2 launch` loses patience after 5
 _CURE = (
     "The encoder's log says whether it has clouds, or drops them. If the link is too slow, "
     "set the encoder's max_mbps; see docs/remote.md"
@@ -36,14 +40,18 @@ class DecoderNode(CodecNode):
         self._max_cloud_mib = self.count_setting(
             "max_cloud_mib", 128, "A frame of a larger cloud is refused", 1, MAX_BYTES >> 20
         )
+        self._queue_mib = self.count_setting(
+            "queue_mib", 512, "What the waiting frames of a bag may take", 0, 1 << 20
+        )
         self._decoder = Decoder(model or None, self.device)
         warmup(model if model not in ("", "none") else "general", self.device)
         self._previews = preview.PreviewDecoder()
         preview.warmup()
         self._room = WaitingRoom(patience, self._complain)
         self._last_sequence = self._missing = 0
+        self.is_live = False
 
-        self._output = Output(self, PointCloud2, "points/decoded", self.depth)
+        self._output = self.make_output()
         self._statistics = self._output.statistics
         self._statistics.declare("skipped")
         self._worker = CodecWorker(
@@ -55,10 +63,17 @@ class DecoderNode(CodecNode):
         self.every(POLL_SECONDS, self._follow_subscribers)
         self.announce()
 
+    def make_output(self) -> Destination:
+        self._publisher = Output(self, PointCloud2, "points/decoded", self.depth)
+        return self._publisher
+
+    def is_watched(self) -> bool:
+        self._publisher.latch_if_asked()
+        return bool(self.count_subscribers(self._publisher.topic))
+
     def _follow_subscribers(self) -> None:
         """A decoder that nobody watches takes nothing from the link."""
-        self._output.latch_if_asked()
-        is_watched = bool(self.count_subscribers(self._output.topic))
+        is_watched = self.is_watched()
         if is_watched and not self.input.is_open:
             self._last_sequence = 0
             self._acks.open()
@@ -66,6 +81,7 @@ class DecoderNode(CodecNode):
         elif self.input.is_open and not is_watched:
             self.input.close()
             self._acks.close()
+            self._shorten_queue()
         self._acks.repeat()
 
     def _on_frame(self, message: CompressedCloud) -> None:
@@ -81,7 +97,22 @@ class DecoderNode(CodecNode):
             self._output.count_failed(error)
         else:
             ready = self._room.admit(message, info.model_hash)
-            self._worker.put(list(map(Arrival.now, ready)))
+            self.is_live = self._is_live(message)
+            allowance = 0 if self.is_live else self._queue_mib << 20
+            self._worker.put(list(map(Arrival.now, ready)), allowance)
+
+    def _is_live(self, message: CompressedCloud) -> bool:
+        """A live view must show the newest frame, and a bag every one.
+
+        The stamp alone cannot tell them apart, since many sensors count from their own start.
+        """
+        if not self._queue_mib or abs(time.time() - stamp_seconds(message)) < _LIVE_SECONDS:
+            return True
+        publishers = self.get_publishers_info_by_topic(self.input.topic)
+        return {"serlic_encoder" in publisher.node_name for publisher in publishers} == {True}
+
+    def _shorten_queue(self) -> None:
+        self._worker.put([], allowance=0)
 
     def _check_size(self, info: FrameInfo) -> None:
         """A few bytes can stand for a great many equal points."""
@@ -101,6 +132,7 @@ class DecoderNode(CodecNode):
         )
 
     def _on_decoded(self, arrival: Arrival, result: Cloud | bytes) -> None:
+        self._statistics.sample(waiting=self._worker.lag())
         cloud = result if isinstance(result, Cloud) else self._decode_preview(arrival, result)
         if cloud:
             coded = len(arrival.message.data) + len(arrival.message.model)
@@ -122,6 +154,10 @@ class DecoderNode(CodecNode):
         return self._missing
 
     def finish(self) -> None:
+        deadline = time.monotonic() + _GRACE_SECONDS
+        while self._worker.lag() and self._output.is_wanted() and time.monotonic() < deadline:
+            time.sleep(0.01)
+        self._shorten_queue()
         self._worker.put(list(map(Arrival.now, self._room.release_all())))
         super().finish()
 

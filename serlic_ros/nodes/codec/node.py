@@ -6,7 +6,7 @@ from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 
-from serlic_ros.nodes.codec.output import Output
+from serlic_ros.nodes.codec.output import Destination, Output
 from serlic_ros.nodes.codec.worker import CodecWorker
 from serlic_ros.nodes.common.node import BaseNode
 from serlic_ros.nodes.common.publisher import DEPTH
@@ -16,7 +16,7 @@ _REPORT_SECONDS = 1.0
 
 
 class CodecNode(BaseNode):
-    outputs: list[Output]  # the first one answers for the input's losses
+    outputs: list[Destination]  # the first one answers for the input's losses
     workers: list[CodecWorker]
 
     @abstractmethod
@@ -38,8 +38,9 @@ class CodecNode(BaseNode):
         self, kind: type, topic: str, callback: Callable[[Any], None], cure: str
     ) -> None:
         """It is still to be opened."""
+        topics = [output for output in self.outputs if isinstance(output, Output)]
         self.input = MatchedSubscription(
-            self, kind, topic, callback, cure, self.outputs, self._best_effort, keeps_all=True
+            self, kind, topic, callback, cure, topics, self._best_effort, keeps_all=True
         )
 
     def announce(self) -> None:
@@ -66,7 +67,7 @@ class CodecNode(BaseNode):
         report.header.stamp = self.get_clock().now().to_msg()
         self._diagnostics.publish(report)
 
-    def _status(self, output: Output) -> DiagnosticStatus:
+    def _status(self, output: Destination) -> DiagnosticStatus:
         status = output.status()
         status.hardware_id = self.input.topic
         if status.level == DiagnosticStatus.OK:

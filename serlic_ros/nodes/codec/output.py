@@ -1,6 +1,7 @@
-"""An output topic of the encoder or the decoder, with the account of every message meant for it."""
+"""Where the encoder's or the decoder's messages go, with the account of every one of them."""
 
 import time
+from abc import ABC, abstractmethod
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
@@ -10,16 +11,20 @@ from serlic_ros.nodes.codec.statistics import TopicStatistics
 from serlic_ros.nodes.common.publisher import Publisher
 
 
-class Output(Publisher):
-    def __init__(self, node: Node, kind: type, topic: str, depth: int) -> None:
-        super().__init__(node, kind, topic, depth)
+class Destination(ABC):
+    topic: str
+
+    def __init__(self, node: Node) -> None:
+        self._node = node
         self.statistics = TopicStatistics()
         self.fault = ""  # once set, the status is ERROR for good
         self._log = node.get_logger()
 
-    def is_wanted(self) -> bool:
-        """A latched topic's subscriber may be still to come."""
-        return self.is_latched or bool(self.subscribers())
+    @abstractmethod
+    def is_wanted(self) -> bool: ...
+
+    @abstractmethod
+    def publish(self, message: Any) -> None: ...
 
     def send(self, message: Any, since: float, raw_bytes: int, coded_bytes: int) -> None:
         self.publish(message)
@@ -52,6 +57,21 @@ class Output(Publisher):
         return status
 
     def finish(self) -> None:
-        self.flush()
         totals = "published {published}, dropped {dropped}, failed {failed}, lost {lost}"
         self._log.info(f"{self.topic}: {totals.format_map(self.statistics.counts)}")
+
+
+class Output(Publisher, Destination):
+    """A topic."""
+
+    def __init__(self, node: Node, kind: type, topic: str, depth: int) -> None:
+        Publisher.__init__(self, node, kind, topic, depth)
+        Destination.__init__(self, node)
+
+    def is_wanted(self) -> bool:
+        """A latched topic's subscriber may be still to come."""
+        return self.is_latched or bool(self.subscribers())
+
+    def finish(self) -> None:
+        self.flush()
+        super().finish()

@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 
 from serlic_ros.codec import Pipeline
 from serlic_ros.nodes.codec.backlog import Backlog
-from serlic_ros.nodes.codec.output import Output
+from serlic_ros.nodes.codec.output import Destination
+
+_OBJECT_BYTES = 2048  # what Python needs to hold a message
 
 
 class Arrival(NamedTuple):
@@ -22,6 +24,10 @@ class Arrival(NamedTuple):
     def now(cls, message: Any, sequence: int = 0) -> "Arrival":
         return cls(message, sequence, time.monotonic())
 
+    def weight(self) -> int:
+        """Its bytes in memory."""
+        return len(self.message.data) + len(getattr(self.message, "model", b"")) + _OBJECT_BYTES
+
 
 class CodecWorker:
     """Never holds up the subscription's callback, or another worker.
@@ -32,7 +38,7 @@ class CodecWorker:
 
     def __init__(
         self,
-        output: Output,
+        output: Destination,
         pipeline: Pipeline,
         queue_size: int,
         prepare: Callable[[Arrival], Any],
@@ -40,14 +46,15 @@ class CodecWorker:
     ) -> None:
         self._output, self._pipeline = output, pipeline
         self._prepare, self._deliver = prepare, deliver
-        self._backlog = Backlog(queue_size)
+        self._backlog = Backlog(queue_size, Arrival.weight)
         self._begun = self._ended = 0
         self._threads = [Thread(target=loop, daemon=True) for loop in (self._feed, self._drain)]
         for thread in self._threads:
             thread.start()
 
-    def put(self, arrivals: list[Arrival]) -> None:
-        if dropped := self._backlog.put(arrivals):
+    def put(self, arrivals: list[Arrival], allowance: int = 0) -> None:
+        """More than `queue_size` may wait, so long as they fit in `allowance` bytes."""
+        if dropped := self._backlog.put(arrivals, allowance):
             self._output.count_dropped(dropped)
 
     def lag(self) -> int:
@@ -61,6 +68,11 @@ class CodecWorker:
         """Deliver all that it holds."""
         self._backlog.close()
         self._threads[-1].join()
+
+    def abandon(self) -> None:
+        """Deliver only what has been begun."""
+        self._backlog.clear()
+        self.finish()
 
     def _feed(self) -> None:
         try:

@@ -17,6 +17,12 @@ DATATYPES = {
     9: "i8", 10: "u8", 11: "b1",
 }  # fmt: skip
 
+_DTYPES = {
+    (number, is_bigendian): np.dtype("<>"[is_bigendian] + code)
+    for number, code in DATATYPES.items()
+    for is_bigendian in (False, True)
+}
+
 MAX_POINTS = 1 << 24
 MAX_BYTES = 1 << 30
 MAX_FIELDS = 1024
@@ -52,7 +58,7 @@ class PointField:
 
     def dtype(self, is_bigendian: bool = False) -> np.dtype[Any]:
         """The type of one element."""
-        return np.dtype((">" if is_bigendian else "<") + DATATYPES[self.datatype])
+        return _DTYPES[self.datatype, is_bigendian]
 
     @property
     def end(self) -> int:

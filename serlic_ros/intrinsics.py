@@ -48,6 +48,7 @@ _VECTOR_OF = {
     types.float32: _Vector(types.float32, LANES),
     types.float64: _Vector(types.float64, DOUBLE_LANES),
 }
+_DOUBLES = _VECTOR_OF[types.float64]
 _MASK = _Vector(types.boolean, DOUBLE_LANES)
 
 
@@ -167,7 +168,7 @@ def lane_numbers(_: Any) -> Any:
 
 @intrinsic
 def gather(_: Any, array: Any, offsets: Any) -> Any:
-    """Doubles from a contiguous float64 array, at `offsets` that are rounded down."""
+    """Doubles from any contiguous array, at `offsets` that are rounded down."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         result = values[1]
@@ -179,23 +180,184 @@ def gather(_: Any, array: Any, offsets: Any) -> Any:
         for lane in map(_I32, range(DOUBLE_LANES)):
             place = builder.extract_element(places, lane)
             number = builder.load(_address(context, builder, array, values[0], place))
+            number = context.cast(builder, number, array.dtype, types.float64)
             result = builder.insert_element(result, number, lane)
         return result
 
     return offsets(array, offsets), emit
 
 
-@intrinsic
-def interleave(_: Any, a: Any, b: Any) -> Any:
-    """Two Lanes: a[0], b[0], a[1], b[1] and so on."""
+def _define_strided(is_store: bool) -> Any:
+    """Moves Doubles from or to elements of any contiguous array that lie `stride` apart."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        picks = [lane + side for lane in range(LANES) for side in (0, LANES)]
-        masks = ir.VectorType(_I32, LANES)(picks[:LANES]), ir.VectorType(_I32, LANES)(picks[LANES:])
-        halves = [builder.shuffle_vector(*values, mask) for mask in masks]
-        return context.make_tuple(builder, signature.return_type, halves)
+        kind, (array, offset, stride, *stored) = signature.args[0], values
+        vector = stored[0] if is_store else context.get_value_type(_DOUBLES)(None)
+        for lane in map(_I32, range(DOUBLE_LANES)):
+            address = _address(context, builder, kind, array, offset)
+            if is_store:
+                number = builder.extract_element(vector, lane)
+                builder.store(context.cast(builder, number, types.float64, kind.dtype), address)
+            else:
+                number = context.cast(builder, builder.load(address), kind.dtype, types.float64)
+                vector = builder.insert_element(vector, number, lane)
+            offset = builder.add(offset, stride)
+        return vector
 
-    return types.UniTuple(a, 2)(a, b), emit
+    if is_store:
+        return intrinsic(
+            lambda _, array, offset, stride, value: (
+                value(array, types.intp, types.intp, value),
+                emit,
+            )
+        )
+    return intrinsic(
+        lambda _, array, offset, stride: (_DOUBLES(array, types.intp, types.intp), emit)
+    )
+
+
+load_strided, store_strided = _define_strided(False), _define_strided(True)
+
+
+@intrinsic
+def store_whole(_: Any, array: Any, offset: Any, value: Any) -> Any:
+    """Doubles that an int32 holds, into a contiguous array of int32s or of narrower integers."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        numbers = builder.fptosi(values[2], _like(values[2], _I32))
+        numbers = builder.trunc(numbers, _like(numbers, ir.IntType(array.dtype.bitwidth)))
+        address = _address(context, builder, array, values[0], values[1], DOUBLE_LANES)
+        builder.store(numbers, builder.bitcast(address, numbers.type.as_pointer()), align=1)
+
+    return types.void(array, types.intp, value), emit
+
+
+@intrinsic
+def with_lane(_: Any, vector: Any, lane: Any, number: Any) -> Any:
+    """A vector with one element replaced. That is fast only in a loop that gets unrolled."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.insert_element(values[0], values[2], values[1])
+
+    return vector(vector, types.intp, vector.element), emit
+
+
+def _byte_pointer(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, values[0])
+    size = signature.args[2].literal_value
+    if context.enable_boundscheck:
+        for index in (values[1], builder.add(values[1], _I64(size - 1))):
+            cgutils.do_boundscheck(
+                context, builder, index, builder.mul(array.nitems, array.itemsize)
+            )
+    address = builder.gep(builder.bitcast(array.data, cgutils.voidptr_t), [values[1]])
+    return builder.bitcast(address, ir.IntType(8 * size).as_pointer())
+
+
+@intrinsic
+def load_bytes(_: Any, array: Any, offset: Any, size: Any) -> Any:
+    """The little-endian number in a constant `size`, from byte `offset` of a contiguous array."""
+    if not isinstance(size, types.IntegerLiteral):
+        return None
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer = _byte_pointer(context, builder, signature, values)
+        return builder.zext(builder.load(pointer, align=1), _I64)
+
+    return types.int64(array, types.intp, size), emit
+
+
+@intrinsic
+def store_bytes(_: Any, array: Any, offset: Any, size: Any, value: Any) -> Any:
+    if not isinstance(size, types.IntegerLiteral):
+        return None
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        number = builder.trunc(values[3], ir.IntType(8 * size.literal_value))
+        builder.store(number, _byte_pointer(context, builder, signature, values), align=1)
+
+    return types.void(array, types.intp, size, types.int64), emit
+
+
+@intrinsic
+def swap_bytes(_: Any, value: Any) -> Any:
+    return types.int64(types.int64), lambda context, builder, _, values: builder.bswap(values[0])
+
+
+def _lane_integers(builder: Any, numbers: Any) -> list[Any]:
+    """Each of some whole Lanes as an int64; through memory, which beats extracting them."""
+    vector = builder.fptosi(numbers, _like(numbers, _I32))
+    slot = cgutils.alloca_once(builder, vector.type)
+    builder.store(vector, slot)
+    first = builder.bitcast(slot, _I32.as_pointer())
+    places = (builder.gep(first, [_I32(lane)]) for lane in range(LANES))
+    return [builder.zext(builder.load_atomic(place, "monotonic", 4), _I64) for place in places]
+
+
+def _join(builder: Any, parts: list[Any]) -> Any:
+    while len(parts) > 1:
+        count = 2 * parts[0].type.count
+        mask = ir.VectorType(_I32, count)(list(range(count)))
+        pairs = zip(parts[::2], parts[1::2], strict=True)
+        parts = [builder.shuffle_vector(a, b, mask) for a, b in pairs]
+    return parts[0]
+
+
+def _transpose_quads(builder: Any, quads: list[Any]) -> list[Any]:
+    """Eight vectors of four to four of eight, by shuffles that stay within halves of a register."""
+
+    def mix(a: Any, b: Any, picks: tuple[int, ...]) -> Any:
+        both = [pick + half for half in (0, 4) for pick in picks]
+        return builder.shuffle_vector(a, b, ir.VectorType(_I32, 8)(both))
+
+    a, b, c, d = (_join(builder, [quads[i], quads[i + 4]]) for i in range(4))
+    pairs = [(mix(a, b, picks), mix(c, d, picks)) for picks in ((0, 8, 1, 9), (2, 10, 3, 11))]
+    return [mix(*pair, picks) for pair in pairs for picks in ((0, 1, 8, 9), (2, 3, 10, 11))]
+
+
+def _define_quads(ahead: int) -> Any:
+    """Four Lanes, from four adjacent float32s for each lane; and a prefetch `ahead` of those."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        groups, entries = [], _lane_integers(builder, values[1])
+        for first in range(0, LANES, 8):
+            quads = []
+            for entry in entries[first : first + 8]:
+                offset = builder.shl(entry, _I64(2))
+                address = _address(context, builder, signature.args[0], values[0], offset, 4)
+                pointer = builder.bitcast(address, ir.VectorType(ir.FloatType(), 4).as_pointer())
+                quads.append(builder.load(pointer, align=4))
+                if ahead:
+                    _prefetch(builder, builder.gep(address, [_I64(ahead)]))
+            groups.append(_transpose_quads(builder, quads))
+        columns = [_join(builder, list(column)) for column in zip(*groups, strict=True)]
+        return context.make_tuple(builder, signature.return_type, columns)
+
+    return intrinsic(lambda _, table, entries: (types.UniTuple(entries, 4)(table, entries), emit))
+
+
+gather_quads, prefetch_quads = _define_quads(0), _define_quads(32)
+
+
+@intrinsic
+def gather_rows(_: Any, rows: Any, choices: Any) -> Any:
+    """rows[choices[lane], lane], of a float32 array [rows, LANES]."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        result = values[1]
+        for lane, row in enumerate(_lane_integers(builder, values[1])):
+            offset = builder.add(builder.mul(row, _I64(LANES)), _I64(lane))
+            number = builder.load(_address(context, builder, rows, values[0], offset))
+            result = builder.insert_element(result, number, _I32(lane))
+        return result
+
+    return choices(rows, choices), emit
+
+
+def _prefetch(builder: Any, address: Any) -> None:
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _I32, _I32, _I32])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), _I32(0), _I32(3), _I32(1)])
 
 
 @intrinsic
@@ -204,10 +366,7 @@ def prefetch(_: Any, array: Any, offset: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         data = context.make_array(array)(context, builder, values[0]).data
-        address = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _I32, _I32, _I32])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, _I32(0), _I32(2), _I32(1)])
+        _prefetch(builder, builder.gep(data, [values[1]]))
 
     return types.void(array, types.intp), emit
 

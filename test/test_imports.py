@@ -70,6 +70,7 @@ def test_no_import_points_up():
     [
         ("bev", "codec"),
         ("io", "convert"),
+        ("view", "convert.workers"),
     ],
 )
 def test_parts_that_stay_apart(source, target):

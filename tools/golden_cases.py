@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from serlic_ros.cloud import Cloud, Header, PointField, Time
-from serlic_ros.model.config import Config
+from serlic_ros.codec.frame.wire import VERSION
+from serlic_ros.model.config import PRESETS, Config
 from serlic_ros.model.files import Calibration, to_bytes
 from serlic_ros.model.store import load_model, shipped_files
 from serlic_ros.simulate import scan
@@ -18,13 +19,15 @@ Case = tuple[Cloud, float, str | Path | bytes]
 
 
 def cases() -> dict[str, Callable[[], Case]]:
+    """Each shipped model gets one frame, and each coding mode one in every format version."""
     modes = [
         empty, few_points, noise, lossless, float64, integers, no_lattice, rough_beams, camera,
         nodding, walk, no_scan, no_scan_lossless, no_axes, dual_returns, shuffled, big_endian,
-        many_fields, own_softmax, own_paper_range, own_paper_position,
+        many_fields, own_softmax, own_paper_range, own_paper_position, many_lines, odd_layout,
+        own_mixture, own_few_classes, own_tables,
     ]  # fmt: skip
     shipped = {file.stem: partial(_shipped, file) for file in shipped_files()}
-    return shipped | {mode.__name__.replace("_", "-"): mode for mode in modes}
+    return shipped | {f"{mode.__name__}_v{VERSION}".replace("_", "-"): mode for mode in modes}
 
 
 def _shipped(file: Path) -> Case:
@@ -199,12 +202,27 @@ def many_fields() -> Case:
     return _cloud(fields), 0.001, "general"
 
 
-def _own(config: Config) -> Case:
+def many_lines() -> Case:
+    """Enough for the filter to run in lanes, and for a run with an escape."""
+    random, fields = _random(), _fired(_sector(14, 64, 75))
+    noise = random.normal(0, 1, len(fields["x"])) + 50 * (random.random(len(fields["x"])) < 0.02)
+    fields["ambient"] = np.uint16(500 + 3 * fields["intensity"] + noise)
+    return _cloud(fields), 0.001, "general"
+
+
+def odd_layout() -> Case:
+    """A wrong `row_step`, and counts of 0."""
+    cloud = _cloud(_sector(15, 4, 50))
+    fields = [replace(field, count=0) for field in cloud.fields]
+    return replace(cloud, fields=fields, row_step=0), 0.001, "none"
+
+
+def _own(config: Config, levels: int = 0) -> Case:
     """An untrained model, of a shape that no shipped one has."""
     random = _random()
     tensors = {name: random.integers(-8, 9, shape) / 32 for name, shape in config.shapes().items()}
     extent = np.array([-0.4, 0.1, 2.0, 30.0] * config.is_paper)
-    model = to_bytes(config, Calibration(np.zeros(0), extent), tensors)
+    model = to_bytes(config, Calibration(2.0 * np.arange(levels), extent), tensors)
     fields = _fired(_sector(13, 8, 60))
     fields["intensity"] = random.integers(0, 256, len(fields["x"]), np.uint8)
     return _cloud(fields), 0.001, model
@@ -220,3 +238,15 @@ def own_paper_range() -> Case:
 
 def own_paper_position() -> Case:
     return _own(Config(head="softmax", context="paper-position", classes=32, mix=0, lines=6))
+
+
+def own_mixture() -> Case:
+    return _own(replace(PRESETS["general"], lines=5), levels=100)
+
+
+def own_few_classes() -> Case:
+    return _own(replace(PRESETS["general"], classes=32))
+
+
+def own_tables() -> Case:
+    return _own(replace(PRESETS["sensor"], classes=32, lines=2, pairs=2))

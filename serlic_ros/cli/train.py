@@ -10,6 +10,7 @@ import typer
 
 from serlic_ros.errors import ModelError, SerlicError
 from serlic_ros.model.config import PRESETS, Config
+from serlic_ros.model.travel import messages_a_copy
 
 if TYPE_CHECKING:
     from serlic_ros.cloud import Cloud
@@ -93,8 +94,11 @@ def train(
         "frames_read": sample.frames_read,
         "frames_trained_on": sum(map(len, sample.sources)),
         "frames_aside": len(sample.aside),
-        "before": _coded_bits(sample.aside, _START),
-        "after": _coded_bits(sample.aside, output),
+        "model_bytes": len(trainer.best),
+        "before": _coded_bits(sample.aside, _START, 0.0),
+        "after": _coded_bits(
+            sample.aside, output, len(trainer.best) / messages_a_copy(sample.period)
+        ),
     }
     print(json.dumps(result) if as_json else _report(result))
     if done < steps:
@@ -140,8 +144,11 @@ def _run(trainer: "Trainer", steps: int, output: Path) -> int:
     return done
 
 
-def _coded_bits(clouds: "list[Cloud]", model: str | Path) -> dict[str, float]:
-    """Bits a point of the reflectance and of the whole frame, from frames that decode."""
+def _coded_bits(clouds: "list[Cloud]", model: str | Path, travel: float) -> dict[str, float]:
+    """Bits a point of the reflectance and of the whole frame, from frames that decode.
+
+    Both count the `travel` bytes a frame that sending the model takes.
+    """
     from serlic_ros import codec
 
     frames = [codec.encode(cloud, model=model) for cloud in clouds]
@@ -152,15 +159,19 @@ def _coded_bits(clouds: "list[Cloud]", model: str | Path) -> dict[str, float]:
         info.bytes_by_field[info.modelled_field] for info in infos if info.modelled_field
     )
     points = sum(info.points for info in infos)
-    return {"reflectance": 8 * reflectance / points, "frame": 8 * sum(map(len, frames)) / points}
+    sizes = {"reflectance": reflectance, "frame": sum(map(len, frames))}
+    return {name: 8 * (size + travel * len(frames)) / points for name, size in sizes.items()}
 
 
 def _report(result: dict[str, Any]) -> str:
     lines = [
         "Wrote {output} after {steps} steps on {frames_trained_on} frames.".format(**result),
-        f"Coded bits a point on {result['frames_aside']} frames kept aside, {_START} -> new:",
+        f"Coded bits a point on {result['frames_aside']} frames kept aside, {_START} -> new,",
+        f"with the new model's {result['model_bytes']:,} bytes sent once a second:",
     ]
     for name, before in result["before"].items():
         after = result["after"][name]
         lines.append(f"  {name:<12} {before:6.3f} -> {after:6.3f}  ({after / before - 1:+.1%})")
+    if result["after"]["frame"] >= result["before"]["frame"]:
+        lines.append(f"That is no gain: stay with {_START}, or train on more frames.")
     return "\n".join(lines)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from serlic_ros.cloud import Cloud, as_cloud
+from serlic_ros.codec.analysis.hints import stream_hints
 from serlic_ros.codec.decoder import Decoder
 from serlic_ros.codec.encoder import DEFAULT_MODEL, Encoder, encode_plain
 from serlic_ros.codec.frame.info import FrameInfo, describe
@@ -17,7 +18,7 @@ from serlic_ros.model.store import ModelName, accept_model
 __all__ = [
     "Decoder", "Encoder", "FrameInfo", "Outcome", "Pipeline",
     "accept_model", "decode", "decode_stream", "describe", "encode", "encode_plain",
-    "encode_stream", "self_test", "warmup",
+    "encode_stream", "self_test", "stream_hints", "warmup",
 ]  # fmt: skip
 
 # glibc returns freed memory to the system, so that every frame would fault its pages in again,
@@ -52,7 +53,10 @@ def encode_stream(
     model: ModelName = DEFAULT_MODEL,
     device: str = "auto",
 ) -> Iterator[bytes]:
-    """`encode` for each cloud in turn, with the three stages working on different clouds."""
+    """`encode` for each cloud in turn, with the three stages working on different clouds.
+
+    A cloud may reuse the choices made for an earlier one, so its frame can differ from `encode`'s.
+    """
     # Each cloud is copied as it is drawn, since its source may fill the same buffer again.
     return Encoder(precision, model, device).pipeline().map(map(as_cloud, clouds))
 
@@ -60,5 +64,5 @@ def encode_stream(
 def decode_stream(
     frames: Iterable[bytes], model: ModelName | None = None, device: str = "auto"
 ) -> Iterator[Cloud]:
-    """`decode` for each frame in turn, with two frames under way at once."""
+    """`decode` for each frame in turn, with a frame under way for each core."""
     return Decoder(model, device).pipeline().map(frames)

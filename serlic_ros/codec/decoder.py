@@ -17,14 +17,12 @@ from serlic_ros.codec.frame.spare import inflate
 from serlic_ros.codec.frame.wire import Reader, require
 from serlic_ros.codec.geometry.coder import Geometry, no_geometry, read_grid
 from serlic_ros.codec.order.point_order import PointOrder
-from serlic_ros.codec.pipeline import Pipeline, Stage, in_turn
+from serlic_ros.codec.pipeline import Pipeline, Stage, in_turn, usable_cores
 from serlic_ros.codec.reflectance.coder import ReflectanceDecoder
 from serlic_ros.codec.reflectance.devices import choose_runner
 from serlic_ros.codec.sections import find_reader
 from serlic_ros.errors import FrameError
 from serlic_ros.model.store import ModelName, accept_model, find_model, load_model
-
-_THREADS = 2
 
 
 class _Body(NamedTuple):
@@ -57,12 +55,8 @@ class Decoder:
         return self.assemble(self.run_network(self.read_points(data)))
 
     def pipeline(self, stages: Sequence[Stage] = ()) -> Pipeline:
-        """Two threads, each taking every other frame through all the stages, or through `stages`.
-
-        A thread for each stage is slower here: the middle one takes two thirds of the time, and
-        needs the GIL so often that the others keep it waiting.
-        """
-        return Pipeline([in_turn(stages or self.stages)], _THREADS)
+        """A thread for each core, which takes a frame through all the stages, or `stages`."""
+        return Pipeline([in_turn(stages or self.stages)], max(2, usable_cores()))
 
     def read_points(self, data: bytes) -> Opened:
         """Check the frame, and decode the order and the coordinates."""
@@ -107,42 +101,41 @@ def _open_sections(envelope: Envelope, sections: list[memoryview]) -> _Body:
     axes, columns = split_point(cloud, version)
     needed, points = 2 + bool(axes) + len(columns), cloud.height * cloud.width
     require(len(sections) == needed, f"it has {len(sections)} sections in place of {needed}")
-    spare_section, order_section, *rest = map(Reader, sections)
+    spare_section, order_section, *rest = (Reader(part, version) for part in sections)
 
     # The header's sizes get their memory only once these two sections have borne them out.
     spare = inflate(spare_section.blob(), envelope.data_size - points * cloud.point_step)
-    point_order = find_reader("order", order_section, version)(order_section, points)
+    point_order = find_reader("order", order_section)(order_section, points)
     point_bytes = np.zeros((points, cloud.point_step), np.uint8)
-    geometry = _read_geometry(rest[0], point_order, version) if axes else no_geometry(point_order)
+    geometry = _read_geometry(rest[0], point_order) if axes else no_geometry(point_order)
     fields = FieldCoder(point_order, geometry.order)
     if axes:
         axes = turn_axes(axes, envelope.is_turned)
         geometry.store(point_bytes, axes, point_order)
         for axis in axes:
-            keys = fields.read_verbatim(rest[0], axis.dtype)
-            axis.write(point_bytes, keys, point_order.verbatim.order)
+            keys = fields.read_verbatim(rest[0], axis.dtype, expand=False)
+            axis.write(point_bytes, keys, points=point_order.verbatim.order)
 
     readers, reflectance = dict(zip(columns, rest[bool(axes) :], strict=True)), None
     if model:
         require(envelope.modelled_column < len(columns), "its model has no field to code")
         section = readers[column := columns[envelope.modelled_column]]
-        reflectance = find_reader("reflectance", section, version)(section, model, geometry, column)
+        reflectance = find_reader("reflectance", section)(section, model, geometry, column)
     return _Body(point_bytes, spare, fields, readers, reflectance)
 
 
-def _read_geometry(section: Reader, point_order: PointOrder, version: int) -> Geometry:
+def _read_geometry(section: Reader, point_order: PointOrder) -> Geometry:
     grid = read_grid(section)
-    return find_reader("geometry", section, version)(section, point_order, grid)
+    return find_reader("geometry", section)(section, point_order, grid)
 
 
 def _read_fields(envelope: Envelope, body: _Body) -> memoryview:
     point_bytes, spare, fields, readers, reflectance = body
     if reflectance:
-        column, unique_keys = reflectance.column, reflectance.finish()
-        column.write(
-            point_bytes, fields.read_others(readers.pop(column), unique_keys, column.dtype)
-        )
+        column, (unique_keys, ranks) = reflectance.column, reflectance.finish()
+        fields.unique.learn_from(ranks, envelope.version)
+        keys = fields.read_others(readers.pop(column), unique_keys, column.dtype)
+        column.write(point_bytes, keys, fields.point_order.slots)
     for column, section in readers.items():
-        read = find_reader("column", section, envelope.version)
-        column.write(point_bytes, read(fields, section, column.dtype))
+        column.write(point_bytes, *find_reader("column", section)(fields, section, column.dtype))
     return join_rows(envelope.cloud, point_bytes, spare)

@@ -6,22 +6,24 @@ import copy
 import math
 import numbers
 import zlib
+from contextlib import closing
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from serlic_ros.cloud import Cloud, as_cloud
-from serlic_ros.codec.analysis.field_trials import plan_column, plan_others, plan_verbatim
+from serlic_ros.codec.analysis.field_trials import FieldPlanner
 from serlic_ros.codec.analysis.geometry_trials import plan_geometry
+from serlic_ros.codec.analysis.hints import Choices, Hints, stream_hints
 from serlic_ros.codec.analysis.reflectance_choice import choose_reflectance
-from serlic_ros.codec.analysis.survey import round_points, survey
+from serlic_ros.codec.analysis.survey import survey
 from serlic_ros.codec.fields.coder import FieldCoder
 from serlic_ros.codec.frame.columns import is_opaque, join_rows, split_point, split_rows
 from serlic_ros.codec.frame.container import Envelope, checksum, seal
 from serlic_ros.codec.frame.spare import write_spare
-from serlic_ros.codec.frame.wire import Writer
+from serlic_ros.codec.frame.wire import VERSION, Writer
 from serlic_ros.codec.geometry.coder import write_geometry
 from serlic_ros.codec.order.point_order import write_point_order
-from serlic_ros.codec.pipeline import Pipeline, Stage
+from serlic_ros.codec.pipeline import Pipeline, Stage, usable_cores
 from serlic_ros.codec.reflectance.coder import ReflectanceEncoder
 from serlic_ros.codec.reflectance.devices import Runner, choose_runner
 from serlic_ros.errors import CloudError
@@ -75,38 +77,42 @@ class Encoder:
         return self.write_frame(self.run_network(self.build_contexts(cloud)))
 
     def pipeline(self) -> Pipeline:
-        """A thread for each stage."""
-        return Pipeline(self.stages)
+        """A thread for each stage; more where there are cores for them. Frames reuse choices."""
+        hints = stream_hints()
+        stages = lambda item: self.build_contexts(*item), *self.stages[1:]
+        return Pipeline(stages, max(1, usable_cores() // 2), lambda cloud: (cloud, next(hints)))
 
-    def build_contexts(self, source: Any) -> Draft:
+    def build_contexts(self, source: Any, hints: Hints | None = None) -> Draft:
         """CC: split the fields, recover the scan lines, and predict all but the reflectance."""
-        cloud = as_cloud(source)
-        if is_opaque(cloud):
-            return Draft(cloud)
+        with closing(hints or Hints()) as own:
+            cloud = as_cloud(source)
+            return Draft(cloud) if is_opaque(cloud) else self._draft(cloud, own.choices_for(cloud))
+
+    def _draft(self, cloud: Cloud, choices: Choices) -> Draft:
         point_bytes, spare = split_rows(cloud)
         axes, columns = split_point(cloud)
         found = survey(point_bytes, axes, columns, cloud.width, self.precision)
-        point_bytes = round_points(point_bytes, found)
+        point_bytes, point_order = found.point_bytes, found.point_order
 
         spare_section, order_section, geometry_section = Writer(), Writer(), Writer()
         write_spare(spare_section, spare)
-        write_point_order(order_section, found.point_order)
-        geometry = write_geometry(geometry_section, found.point_order, plan_geometry(found))
-        fields = FieldCoder(found.point_order, geometry.order)
+        write_point_order(order_section, point_order)
+        geometry = write_geometry(geometry_section, point_order, plan_geometry(found, choices))
+        fields = FieldCoder(point_order, geometry.order)
+        planner = FieldPlanner(fields, point_bytes, choices, may_filter=bool(self.model))
         for axis in found.axes:
-            plan_verbatim(fields, axis, point_bytes).write(geometry_section)
+            planner.verbatim(axis).write(geometry_section)
 
-        sections = {column: Writer() for column in columns}
-        modelled = choose_reflectance(point_bytes, columns, geometry.scan, self.model)
-        reflectance = None
+        sections, reflectance = {column: Writer() for column in columns}, None
+        modelled = choose_reflectance(point_bytes, columns, point_order, geometry, self.model)
         if modelled:
-            reflectance = ReflectanceEncoder(sections[modelled.column], modelled, geometry)
-            for plan in plan_others(fields, modelled.keys, modelled.column.dtype):
+            reflectance = ReflectanceEncoder(sections[modelled.column], modelled)
+            fields.unique.learn_from(modelled.dictionary.ranks, VERSION)
+            for plan in planner.others(modelled.column, modelled.keys):
                 plan.write(sections[modelled.column])
         for column in columns:
             if not modelled or column != modelled.column:
-                plans = plan_column(fields, column, point_bytes, may_filter=bool(self.model))
-                fields.write(sections[column], plans)
+                fields.write(sections[column], planner.column(column))
 
         envelope = Envelope(
             replace(cloud, data=b""),

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import os
 import queue
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 Stage = Callable[[Any], Any]
+_MAX_CORES = 8
 
 
 class Outcome(NamedTuple):
@@ -25,18 +28,22 @@ class Pipeline:
     """Items go in with `put`, and their outcomes come out by iterating, in the same order.
 
     It holds few more items than it has threads, so `put` blocks while the stages, or the reader,
-    are behind. An error in one item does not affect the next.
+    are behind. An error in one item does not affect the next. `admit` sees each item first, in
+    the caller's thread and so in their order.
     """
 
-    def __init__(self, stages: Sequence[Stage], threads_a_stage: int = 1) -> None:
+    def __init__(
+        self, stages: Sequence[Stage], threads_a_stage: int = 1, admit: Stage = lambda item: item
+    ) -> None:
+        self._admit = admit
         self._stages = [(stage, ThreadPoolExecutor(threads_a_stage, "serlic")) for stage in stages]
         self._in_flight: queue.Queue[tuple[Any, Future[Any]] | None] = queue.Queue(
-            max(2, len(stages) * threads_a_stage)
+            len(stages) * threads_a_stage + 1
         )
 
     def put(self, item: Any, tag: Any = None) -> None:
         result: Future[Any] = Future()
-        result.set_result(item)
+        result.set_result(self._admit(item))
         for stage, threads in self._stages:
             result = threads.submit(_continue, stage, result)
         self._in_flight.put((tag, result))
@@ -83,6 +90,12 @@ class Pipeline:
                     self._in_flight.get_nowait()
         if source_errors:
             raise source_errors[0]
+
+
+def usable_cores() -> int:
+    """Those that this process may run on, up to as many as the GIL lets a stream keep busy."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+    return min(cores or 1, _MAX_CORES)
 
 
 def in_turn(stages: Sequence[Stage]) -> Stage:

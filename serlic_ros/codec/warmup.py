@@ -4,6 +4,10 @@ import numpy as np
 
 from serlic_ros.codec.decoder import Decoder
 from serlic_ros.codec.encoder import DEFAULT_MODEL, Encoder
+from serlic_ros.codec.fields.rules import FILTER_IN_LANES, Rule
+from serlic_ros.codec.fields.series import PREDICTED, SeriesPlan, read_series
+from serlic_ros.codec.frame.wire import Reader, Writer
+from serlic_ros.codec.geometry.coder import INDEX, plain_order
 from serlic_ros.model.store import ModelName
 
 _LINES, _FIRINGS = 4, 320
@@ -17,6 +21,20 @@ def warmup(model: ModelName = DEFAULT_MODEL, device: str = "auto") -> None:
     without_rings = scan[["x", "y", "z"]]
     for points in (shuffled, without_rings, without_rings.T, scan[:4]):
         decoder(encoder(points.ravel()))
+    _reach_long_series()
+
+
+def _reach_long_series() -> None:
+    """The kernels that only large clouds use, on a few numbers."""
+    count = 4096
+    values = (np.arange(count) ** 2 // 1000) % 3 + 50 * (np.arange(count) % 100 == 0)
+    for rule in (Rule(1), Rule(FILTER_IN_LANES)):
+        writer, order = Writer(), plain_order(np.arange(count, dtype=np.int32))
+        for series in (values, values.cumsum()):
+            SeriesPlan(PREDICTED, 0.0, series, INDEX, order, rule=rule).write(writer)
+        reader, order = Reader(writer.finish()), plain_order(np.arange(count, dtype=np.int32))
+        while reader.left:
+            read_series(reader, count, INDEX, order)
 
 
 def _small_scan() -> np.ndarray:

@@ -3,32 +3,37 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 from serlic_ros.errors import ModelError
 
-FEATURES = 36  # inputs for each point; see codec/reflectance/features.py
+FEATURES, TREND_FEATURES = 36, 3  # inputs for each point; see codec/reflectance/features.py
 AZIMUTH_BINS = 1024  # of the paper's serialisation
 CONVOLUTION = 4
 MAX_CLASSES = 256
+RANGE_BANDS = 32
 
-# The bells head's outputs; see mixture.py.
+# The outputs of the mixture head and of the bells head.
 PEAKS = 3
 HINTS = 5
 PEAK_OUTPUTS = 3 + HINTS
 SPIKES = 3
 BELL_OUTPUTS = PEAKS * PEAK_OUTPUTS + SPIKES
+MIXTURE_SPIKES = SPIKES + 1
 
-HEADS = ("bells", "softmax")
-# Ours; the paper's; and the paper's without the range, without the position, or without both.
-CONTEXTS = ("neighbours", "paper", "paper-position", "paper-range", "paper-previous")
+HEADS = ("mixture", "bells", "softmax")
+# Ours, with the trends of a window and without; the paper's;
+# and the paper's without the range, without the position, or without both.
+CONTEXTS = ("trends", "neighbours", "paper", "paper-position", "paper-range", "paper-previous")
 
 _MAX_PAIRED_CLASSES = 128
 # All windows of a pass advance together, so a frame needs the states of them all at once.
 _MAX_WINDOW_STATE, _MAX_FRAME_STATE = 512 << 10, 1 << 30  # bytes
 _LIMITS = {  # the least, the most, and what it is a multiple of
-    "width": (32, 512, 32), "blocks": (1, 8, 1), "expand": (1, 4, 1), "states": (1, 32, 1),
+    "width": (16, 512, 16), "blocks": (1, 8, 1), "expand": (1, 4, 1), "states": (1, 32, 1),
     "mix": (0, 512, 4), "hidden": (0, 512, 4), "classes": (32, MAX_CLASSES, 32),
-    "window": (32, 1024, 32), "passes": (1, 8, 1), "lines": (1, 1024, 1), "pairs": (0, 1, 1),
+    "window": (32, 1024, 32), "passes": (1, 8, 1), "lines": (1, 1024, 1), "pairs": (0, 2, 1),
+    "channels": (0, 512, 4), "rectify": (0, 1, 1),
 }  # fmt: skip
 
 
@@ -37,18 +42,23 @@ class Config:
     width: int = 32
     blocks: int = 1
     expand: int = 1
+    channels: int = 0  # of a block's scan, if not expand * width
     states: int = 2
     mix: int = 16  # the width of a residual layer before the blocks; 0 for none
     hidden: int = 16  # and of a layer after them
     classes: int = 64  # a reflectance is coded as one of these, then as its place in the class
     window: int = 128
     passes: int = 3  # line l is coded in pass l % passes, and sees the lines of earlier passes
-    pairs: int = 0  # 1 gives a softmax head an embedding of the last two classes together
+    # 1 gives a softmax head an embedding of the last two classes together. 2 adds ones of the laser
+    # with the last class, with the class above, and with the range.
+    pairs: int = 0
     lines: int = 1  # lasers with weights of their own, or the paper's elevation bins
-    # "bells" draws a curve around the neighbours' values, and suits any sensor.
+    # "mixture" puts bells around the neighbours' values, and suits any sensor. "bells" does so
+    # class by class, which is slower.
     # "softmax" learns each class of one sensor.
     head: str = "bells"
     context: str = "neighbours"
+    rectify: int = 0  # 1 puts a ReLU on the token, which does the work of `mix` for nothing
 
     def __post_init__(self) -> None:
         for name, (least, most, multiple) in _LIMITS.items():
@@ -83,11 +93,11 @@ class Config:
 
     @property
     def is_paper(self) -> bool:
-        return self.context != "neighbours"
+        return self.context.startswith("paper")
 
     @property
     def inner(self) -> int:
-        return self.expand * self.width
+        return self.channels or self.expand * self.width
 
     @property
     def step_rank(self) -> int:
@@ -95,11 +105,12 @@ class Config:
 
     @property
     def outputs(self) -> int:
-        return self.classes if self.head == "softmax" else BELL_OUTPUTS
+        mixture = PEAKS * PEAK_OUTPUTS + MIXTURE_SPIKES
+        return {"softmax": self.classes, "bells": BELL_OUTPUTS, "mixture": mixture}[self.head]
 
     @property
     def features(self) -> int:
-        return 1 if self.is_paper else FEATURES
+        return 1 if self.is_paper else FEATURES + TREND_FEATURES * (self.context == "trends")
 
     def lookups(self) -> dict[str, int]:
         """The rows of each embedding that is looked up at every step."""
@@ -107,6 +118,9 @@ class Config:
         if self.is_paper:
             return {**previous, "azimuth_embedding": AZIMUTH_BINS}
         pairs = {"pair_embedding": self.classes**2} if self.pairs else {}
+        if self.pairs > 1:
+            sizes = {"last": self.classes, "above": self.classes, "range": RANGE_BANDS}
+            pairs |= {f"line_{name}_embedding": self.lines * size for name, size in sizes.items()}
         return {**previous, **pairs} if self.head == "softmax" else {}
 
     def token_padding(self) -> dict[str, tuple[int, int]]:
@@ -153,7 +167,10 @@ class Config:
         return shapes if self.is_paper else {**shapes, "line_prior": (self.lines, self.classes)}
 
 
-_PAPER = {
+_REAL_TIME: dict[str, Any] = {
+    "channels": 8, "mix": 0, "rectify": 1, "window": 256, "passes": 4, "context": "trends",
+}  # fmt: skip
+_PAPER: dict[str, Any] = {
     "expand": 2,
     "states": 16,
     "mix": 0,
@@ -163,8 +180,8 @@ _PAPER = {
     "lines": 64,
 }
 PRESETS = {
-    "general": Config(),
-    "sensor": Config(head="softmax", passes=2, window=256, pairs=1),
+    "general": Config(16, head="mixture", classes=MAX_CLASSES, **_REAL_TIME),
+    "sensor": Config(16, head="softmax", **_REAL_TIME),
     "paper-light": Config(64, 3, window=32, head="softmax", context="paper", **_PAPER),
     "paper-standard": Config(256, 5, window=128, head="softmax", context="paper", **_PAPER),
 }

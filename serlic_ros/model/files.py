@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import hashlib
 import json
+import math
 from dataclasses import asdict, dataclass
 from typing import NamedTuple
 
@@ -13,12 +14,14 @@ import safetensors
 import safetensors.numpy
 
 from serlic_ros.errors import ModelError
+from serlic_ros.model.compact import compact, expand
 from serlic_ros.model.config import Config
 from serlic_ros.model.packing import Weights, arrange_weights, exact_exp, widen
 
 HASH_BYTES = 16
 MAX_FILE_BYTES = 32 << 20
 _MAX_WEIGHT = 1e6
+_COMPACT = "compact"  # the tensor that holds all others, except in the files of format 1
 
 
 class Calibration(NamedTuple):
@@ -44,9 +47,14 @@ def hash_of(data: bytes) -> bytes:
 
 
 def to_bytes(config: Config, calibration: Calibration, tensors: dict[str, np.ndarray]) -> bytes:
-    arrays = {**tensors, **calibration._asdict()}
-    arrays = {name: np.ascontiguousarray(array, "<f4") for name, array in arrays.items()}
-    return safetensors.numpy.save(arrays, {"serlic": json.dumps(asdict(config))})
+    """The weights are rounded."""
+    arrays = {
+        _COMPACT: compact({name: tensors[name] for name in config.shapes()}, calibration.levels)
+    }
+    if len(calibration.extent):
+        arrays["extent"] = calibration.extent.astype("<f4")
+    settings = {name: v for name, v in asdict(config).items() if v != getattr(Config, name)}
+    return safetensors.numpy.save(arrays, {"serlic": json.dumps(settings, separators=(",", ":"))})
 
 
 def check_size(size: int) -> None:
@@ -62,8 +70,12 @@ def from_bytes(data: bytes) -> tuple[Config, Calibration, dict[str, np.ndarray]]
         config = Config(**json.loads(header["__metadata__"]["serlic"]))
     except (safetensors.SafetensorError, ValueError, KeyError, TypeError, RecursionError) as error:
         raise ModelError(f"not a serlic model ({type(error).__name__}: {error})") from None
-    levels = min(tensors["levels"].size, config.classes) if "levels" in tensors else 0
     trained = config.shapes()
+    if _COMPACT in tensors:
+        check_size(4 * sum(map(math.prod, trained.values())))
+        expanded = expand(tensors.pop(_COMPACT).tobytes(), trained, config.classes)
+        tensors = {"extent": np.empty(0, np.float32), **tensors, **expanded}
+    levels = min(tensors["levels"].size, config.classes) if "levels" in tensors else 0
     shapes = {**trained, "levels": (levels,), "extent": (4 * config.is_paper,)}
     for name in sorted({*shapes, *tensors}):
         found = tensors[name].shape if name in tensors else None

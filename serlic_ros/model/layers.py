@@ -21,13 +21,13 @@ from serlic_ros.intrinsics import (
     sqrt,
 )
 from serlic_ros.jit import inline
-from serlic_ros.model.primitives import entry, load, my_share, store, sync_threads
+from serlic_ros.model.primitives import entry, gather, load, my_share, store, sync_threads
 
 LOG2_E = 1.4426950408889634
 MAX_EXPONENT = 30.0
 NORM_EPSILON = 1e-5
 GROUP = 4  # outputs of a dense layer that share each load of an input
-KEEP, ADD, RECTIFY = range(3)
+KEEP, ADD, RECTIFY = range(3)  # the last two can be added up
 _ROUNDER = 1.5 * 2**23  # adding it leaves round(x) in the low mantissa bits
 _CACHE_LINE = 64
 
@@ -115,9 +115,20 @@ def dense(layer: np.ndarray, inputs: np.ndarray, outputs: np.ndarray, finish: in
 
 @inline
 def _finish(outputs: np.ndarray, row: int, value: Lanes, finish: int) -> None:
-    if finish == ADD:
+    if finish & ADD:
         value = value + load(outputs, row)
-    store(outputs, row, at_least(value, 0.0) if finish == RECTIFY else value)
+    store(outputs, row, at_least(value, 0.0) if finish & RECTIFY else value)
+
+
+@inline
+def look_up(table: np.ndarray, width: int, choices: Lanes, outputs: np.ndarray) -> None:
+    """Add each lane's row of a `table` [rows * width / 4, 4] to the outputs."""
+    for group in my_share(width // 4):
+        a, b, c, d = gather(table, fma(choices, width // 4, group))
+        _finish(outputs, 4 * group, a, ADD)
+        _finish(outputs, 4 * group + 1, b, ADD)
+        _finish(outputs, 4 * group + 2, c, ADD)
+        _finish(outputs, 4 * group + 3, d, ADD)
 
 
 @inline

@@ -16,11 +16,12 @@ from serlic_ros.model.layers import (
     decay,
     dense,
     layer_norm,
+    look_up,
     silu,
     softplus,
 )
 from serlic_ros.model.packing import Weights
-from serlic_ros.model.primitives import load, look_up, my_share, store, sync_threads
+from serlic_ros.model.primitives import load, my_share, store, sync_threads
 
 _HISTORY = CONVOLUTION - 1
 _TINY = 2.0**-60  # added to the state, so that it never decays into slow denormal numbers
@@ -36,7 +37,12 @@ def new_states(config: Config, batches: int) -> np.ndarray:
 
 def activation_shape(config: Config) -> tuple[int, int, int]:
     selection = config.step_rank + 2 * config.states + GROUP
-    return 5, max(2 * config.inner, config.mix, config.hidden, config.classes, selection), LANES
+    curve = config.outputs + GROUP if config.head == "mixture" else config.classes
+    return (
+        5,
+        max(config.width, 2 * config.inner, config.mix, config.hidden, curve, selection),
+        LANES,
+    )
 
 
 @inline
@@ -53,10 +59,11 @@ def run_network(
     tokens, scratch = activations[TOKENS], activations[NORMED]
     for j in my_share(len(lasers)):
         store(tokens, j, load(lasers, j))
-    for table in range(len(w.tables)):
-        look_up(w.tables[table], lookups[table], tokens, scratch)
     sync_threads()
-    dense(w.embed, features, tokens, ADD)
+    for table in range(len(w.tables)):
+        look_up(w.tables[table], len(lasers), load(lookups, table), tokens)
+    sync_threads()
+    dense(w.embed, features, tokens, ADD + RECTIFY * w.rectify)
     if len(w.mix_in):
         dense(w.mix_in, tokens, scratch, RECTIFY)
         dense(w.mix_out, scratch, tokens, ADD)

@@ -15,7 +15,7 @@ from serlic_ros.model.layers import LOG2_E, aligned_zeros, pack_layer
 class Weights(NamedTuple):
     """float32. Layers are as `pack_layer` makes them, or empty; those of blocks are stacked."""
 
-    tables: np.ndarray  # [lookups, rows, width]
+    tables: np.ndarray  # [lookups, rows * width / 4, 4]
     embed: np.ndarray
     mix_in: np.ndarray
     mix_out: np.ndarray
@@ -27,6 +27,7 @@ class Weights(NamedTuple):
     out_proj: np.ndarray
     hidden: np.ndarray
     head: np.ndarray  # a softmax head gives logits to base 2
+    rectify: int = 0
 
 
 def arrange_weights(config: Config, tensors: dict[str, np.ndarray]) -> Weights:
@@ -49,7 +50,7 @@ def arrange_weights(config: Config, tensors: dict[str, np.ndarray]) -> Weights:
     singles = stacked("mixer.conv1d.bias"), stacked("mixer.D")
     rates = exact_exp(stacked("mixer.A_log")) * -LOG2_E
     arrays = Weights(
-        tables=tables,
+        tables=tables.reshape(len(tables), tables.shape[1] * config.width // 4, 4),
         embed=pack_layer(*embed),
         mix_in=layer("mix_in"),
         mix_out=layer("mix_out"),
@@ -62,10 +63,13 @@ def arrange_weights(config: Config, tensors: dict[str, np.ndarray]) -> Weights:
         hidden=layer("hidden"),
         head=layer("head").astype(np.float64) * (LOG2_E if config.head == "softmax" else 1.0),
     )
-    weights = Weights(*(aligned_zeros(*array.shape) for array in arrays))
-    for target, array in zip(weights, arrays, strict=True):
-        target[:] = array
-    return weights
+    return Weights._make([*map(_aligned, arrays[:-1]), config.rectify])
+
+
+def _aligned(array: np.ndarray) -> np.ndarray:
+    copy = aligned_zeros(*array.shape)
+    copy[:] = array
+    return copy
 
 
 def widen(config: Config, tensors: dict[str, np.ndarray], name: str) -> np.ndarray:
@@ -76,6 +80,6 @@ def widen(config: Config, tensors: dict[str, np.ndarray], name: str) -> np.ndarr
 def exact_exp(logs: np.ndarray) -> np.ndarray:
     """Correctly rounded, and so the same on every platform, as NumPy's is not."""
     context = Context(prec=12)
-    values = np.clip(logs, -12, 12).ravel().tolist()
-    powers = [float(context.exp(context.create_decimal_from_float(value))) for value in values]
-    return np.reshape(powers, logs.shape)
+    values, places = np.unique(np.clip(logs, -12, 12).ravel(), return_inverse=True)
+    powers = [float(context.exp(context.create_decimal_from_float(x))) for x in values.tolist()]
+    return np.array(powers)[places].reshape(logs.shape)

@@ -5,7 +5,16 @@ On a CPU one thread does it all. On a GPU a block of threads does, and `cuda/` r
 
 import numpy as np
 
-from serlic_ros.intrinsics import LANES, Lanes, element, interleave, load_at, store_at
+from serlic_ros.intrinsics import (
+    LANES,
+    Lanes,
+    element,
+    gather_quads,
+    gather_rows,
+    load_at,
+    prefetch_quads,
+    store_at,
+)
 from serlic_ros.jit import inline
 
 
@@ -32,11 +41,6 @@ def my_share(count: int) -> range:
 
 
 @inline
-def my_lanes() -> range:
-    return range(LANES)
-
-
-@inline
 def is_first_thread() -> bool:
     """Whether this thread does the work that is not shared out."""
     return True
@@ -48,38 +52,18 @@ def sync_threads() -> None:
 
 
 @inline
-def look_up(table: np.ndarray, choices: np.ndarray, out: np.ndarray, scratch: np.ndarray) -> None:
-    """out[j, lane] += table[choices[lane], j]. `scratch` is [2 * LANES, LANES] or more."""
-    width = table.shape[1]
-    for first in range(0, width, LANES):
-        for lane in range(LANES):
-            store(scratch, lane, load_at(table, int(choices[lane]) * width + first))
-        transpose(scratch, scratch[LANES:])
-        for j in range(LANES):
-            store(out, first + j, load(out, first + j) + load(scratch, LANES + j))
+def gather(table: np.ndarray, entries: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """The four numbers of each lane's entry in a table [entries, 4]."""
+    return gather_quads(table, entries)
 
 
 @inline
-def transpose(source: np.ndarray, target: np.ndarray) -> None:
-    """Of the first LANES rows; those of `source` are overwritten.
-
-    Dealing out two halves in turn moves one bit of every index from the row to the lane.
-    """
-    _deal_quarters(source, target)
-    _deal_quarters(target, source)
-    for row in range(LANES // 2):
-        first, second = interleave(load(source, row), load(source, LANES // 2 + row))
-        store(target, 2 * row, first)
-        store(target, 2 * row + 1, second)
+def gather_ahead(table: np.ndarray, entries: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """`gather`, for lanes that walk through a large table: too many for a CPU to foresee."""
+    return prefetch_quads(table, entries)
 
 
 @inline
-def _deal_quarters(source: np.ndarray, target: np.ndarray) -> None:
-    quarter = LANES // 4
-    for row in range(quarter):
-        evens = interleave(load(source, row), load(source, 2 * quarter + row))
-        odds = interleave(load(source, quarter + row), load(source, 3 * quarter + row))
-        for half in range(2):
-            first, second = interleave(evens[half], odds[half])
-            store(target, 4 * row + 2 * half, first)
-            store(target, 4 * row + 2 * half + 1, second)
+def pick(rows: np.ndarray, choices: Lanes) -> Lanes:
+    """For each lane, the row that it chooses."""
+    return gather_rows(rows, choices)

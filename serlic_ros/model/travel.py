@@ -1,6 +1,13 @@
 """When a model of the user's own is sent along with a topic's frames."""
 
+import math
+
 REPEAT_SECONDS = 1.0  # with messages at any steady rate, two seconds then hold a copy
+
+
+def messages_a_copy(period: float) -> int:
+    """How many messages share one copy of the model, if they come every `period` seconds."""
+    return math.ceil(round(REPEAT_SECONDS / period, 6))
 
 
 class ModelSchedule:

@@ -17,7 +17,7 @@ from serlic_ros.codec.analysis.reflectance_choice import (
 from serlic_ros.codec.analysis.survey import survey
 from serlic_ros.codec.common.dictionary import Dictionary
 from serlic_ros.codec.frame.columns import from_keys, is_opaque, split_point
-from serlic_ros.codec.geometry.polar import to_polar
+from serlic_ros.codec.geometry.polar import Polar, to_polar
 from serlic_ros.codec.order.lines import Scan
 from serlic_ros.codec.order.neighbours import find_neighbours
 from serlic_ros.codec.reflectance.features import (
@@ -29,7 +29,8 @@ from serlic_ros.codec.reflectance.features import (
     TRUE_CLASS,
     describe_step,
 )
-from serlic_ros.codec.reflectance.windows import PointData, Windows, make_input
+from serlic_ros.codec.reflectance.inputs import PointData, tabulate, to_sequence
+from serlic_ros.codec.reflectance.windows import Cut, Windows, cut_windows
 from serlic_ros.intrinsics import LANES
 from serlic_ros.jit import kernel
 from serlic_ros.model.config import Config
@@ -52,7 +53,7 @@ class Examples(NamedTuple):
     """Windows; the first axis of each array."""
 
     features: np.ndarray  # float16 [windows, window, features]
-    hints: np.ndarray  # int16 [windows, window, lookups] with a softmax head; else float16 hints
+    hints: np.ndarray  # int32 [windows, window, lookups] with a softmax head; else float16 hints
     classes: np.ndarray  # int16 [windows, window]; NO_POINT past a window's end
     line: np.ndarray  # int64 [windows]
     shares: np.ndarray  # float32 [windows, classes]
@@ -70,10 +71,11 @@ def to_sweeps(clouds: Iterable[Cloud]) -> Iterator[Sweep]:
             point_bytes = cloud.point_bytes()
             found = survey(point_bytes, axes, others, cloud.width, None)
             scan = found.point_order.unique
-            reflectance = find_reflectance(point_bytes, others, scan.order)
+            reflectance = find_reflectance(point_bytes, others, found.point_order)
             if reflectance and len(scan.order) >= MIN_MODELLED_POINTS:
                 column, _, dictionary = reflectance
-                xyz = found.units.take(scan.order, axis=1) / found.grid.scale
+                rounded = found.point_bytes.take(scan.order, axis=0)
+                xyz = np.array([axis.view(rounded) for axis in found.axes], np.float64)
                 yield Sweep(scan, xyz, dictionary, column.dtype)
 
 
@@ -88,23 +90,21 @@ def calibrate(sweeps: list[Sweep], config: Config) -> Calibration:
     levels = distinct[np.unique(classes, return_index=True)[1]]
     if not config.is_paper:
         return Calibration(levels, np.empty(0, np.float32))
-    distance, _, elevation = to_polar(np.hstack([sweep.xyz[:, ::16] for sweep in sweeps]))
+    distance, _, elevation = _to_polar(np.hstack([sweep.xyz[:, ::16] for sweep in sweeps]))
     limits = np.quantile([elevation, distance], [_STRAYS, 1 - _STRAYS], axis=1)
     return Calibration(levels, limits.T.ravel().astype(np.float32))
 
 
 def to_examples(sweep: Sweep, config: Config, calibration: Calibration) -> Examples:
-    classes = choose_classes(sweep.dictionary, sweep.dtype, calibration.levels, config.classes)
-    scan, polar = sweep.scan, to_polar(sweep.xyz)
-    points, passes, factors, order = make_input(
-        config,
-        calibration.extent,
-        classes,
-        scan.starts,
-        polar,
-        lambda: find_neighbours(scan, polar.azimuth),
+    classes = choose_classes(sweep.dictionary, sweep.dtype, calibration.levels, config)
+    scan, polar = sweep.scan, _to_polar(sweep.xyz)
+    sequence = to_sequence(
+        config, calibration, scan.starts, polar, lambda: find_neighbours(scan, polar.azimuth)
     )
-    points.classes[:] = classes.of_ranks(sweep.dictionary.ranks)[order]
+    known = classes.of_ranks(sweep.dictionary.ranks)[sequence.order]
+    points, factors = tabulate(config, np.ones((1, config.classes)), classes, sequence, known)
+    shares = classes.true_shares() if config.head == "mixture" else points.shares
+    passes = cut_windows(sequence.starts, config, Cut(config.window, LANES))
     windows = Windows(*map(np.concatenate, zip(*passes, strict=True)))
     inputs = np.zeros((len(windows.first), config.window, INPUT_ROWS, LANES), np.float32)
     _describe(points, windows, np.zeros((len(inputs), MEMORY_ROWS, LANES), np.float32), inputs)
@@ -121,14 +121,20 @@ def to_examples(sweep: Sweep, config: Config, calibration: Calibration) -> Examp
     lookups = len(config.lookups())
     return Examples(
         rows(FEATURE_ROWS, config.features, np.float16),
-        rows(LOOKUP_ROWS, lookups, np.int16)
+        rows(LOOKUP_ROWS, lookups, np.int32)
         if lookups
         else rows(HINT_ROWS, LOOKUP_ROWS - HINT_ROWS, np.float16),
         targets,
         windows.line[used].astype(np.int64),
-        np.tile(points.shares, (len(targets), 1)),
-        np.tile(factors, (len(targets), 1)),
+        *(
+            np.tile(np.pad(row, (0, config.classes - len(row))).astype("f4"), (len(targets), 1))
+            for row in (shares, factors)
+        ),
     )
+
+
+def _to_polar(xyz: np.ndarray) -> Polar:
+    return to_polar(np.pad(np.ascontiguousarray(xyz.T), ((0, 0), (0, 1))))
 
 
 def join(parts: Iterable[Examples]) -> Examples:

@@ -7,9 +7,7 @@ import torch
 
 from serlic_ros.intrinsics import LANES, fma, splat
 from serlic_ros.jit import inline, kernel
-from serlic_ros.model.config import BELL_OUTPUTS, HINTS, PEAK_OUTPUTS, PEAKS, SPIKES
-from serlic_ros.model.layers import LOG2_E, clamp
-from serlic_ros.model.mixture import (
+from serlic_ros.model.bells import (
     LOG_SHARPNESS,
     MAX_LOG_HEIGHT,
     SPIKE_ROW,
@@ -18,6 +16,8 @@ from serlic_ros.model.mixture import (
     shape_curve,
     spike_at,
 )
+from serlic_ros.model.config import BELL_OUTPUTS, HINTS, PEAK_OUTPUTS, PEAKS, SPIKES
+from serlic_ros.model.layers import LOG2_E, clamp
 from serlic_ros.model.primitives import load, store
 
 

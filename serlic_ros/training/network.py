@@ -11,6 +11,7 @@ from serlic_ros.model.config import CONVOLUTION, PEAK_OUTPUTS, PEAKS, Config
 from serlic_ros.model.layers import LOG2_E, MAX_EXPONENT, NORM_EPSILON
 from serlic_ros.training.examples import NO_POINT
 from serlic_ros.training.loss import CodedBits
+from serlic_ros.training.mixture import mixture_bits
 from serlic_ros.training.selective_scan import selective_scan
 
 _MAX_LOGIT = MAX_EXPONENT / LOG2_E
@@ -81,7 +82,7 @@ class Network(nn.Module):
         self.head = nn.Linear(config.hidden or config.width, config.outputs)
         self.head.weight.data *= 0.1
         bias = self.head.bias.data.zero_()
-        if config.head == "bells":  # they start at different widths, or all would learn the same
+        if config.head != "softmax":  # they start at different widths, or all would learn the same
             bias[1 : PEAKS * PEAK_OUTPUTS : PEAK_OUTPUTS] = torch.linspace(-2, -5, PEAKS)
             bias[PEAKS * PEAK_OUTPUTS :] = -4.0
 
@@ -101,6 +102,8 @@ class Network(nn.Module):
     ) -> torch.Tensor:
         """The bits of a batch of `Examples`."""
         tokens = self._embed(features.float(), hints, line)
+        if self.config.rectify:
+            tokens = functional.relu(tokens)
         if self.config.mix:
             tokens = tokens + self.mix_out(functional.relu(self.mix_in(tokens)))
         tokens = self.blocks(tokens)
@@ -110,6 +113,8 @@ class Network(nn.Module):
             if self.config.is_paper
             else factors * self.get_parameter("line_prior")[line].exp()
         )
+        if self.config.head == "mixture":
+            return mixture_bits(outputs, prior, hints.float(), classes.long(), shares)
         if self.config.head == "bells":
             inputs = outputs, prior, hints.float(), classes.float(), shares
             return CodedBits.apply(*(tensor.cpu() for tensor in inputs))

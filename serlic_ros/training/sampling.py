@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import heapq
-from collections.abc import Iterable
+import statistics
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -14,19 +15,24 @@ from serlic_ros.training.examples import Sweep, to_sweeps
 
 MAX_POINTS = 16_000_000  # in memory, from all inputs together
 _ASIDE_EVERY = 10
+_USUAL_PERIOD = 0.1  # for scan files, which have no stamps
 
 
 class Sample(NamedTuple):
     sources: list[list[Sweep]]  # to train on, by input
     aside: list[Cloud]
     frames_read: int
+    period: float  # seconds from one cloud to the next
 
 
 def draw_sample(
     inputs: list[Iterable[Cloud]], random: np.random.Generator, max_points: int = MAX_POINTS
 ) -> Sample:
     """Each input is read once, and only a fair sample of its frames is held."""
-    drawn = [_reservoir(clouds, max_points // len(inputs), random) for clouds in inputs]
+    periods: list[float] = []
+    drawn = [
+        _reservoir(_timed(clouds, periods), max_points // len(inputs), random) for clouds in inputs
+    ]
     frames = [
         (source, cloud, sweep)
         for source, (clouds, _) in enumerate(drawn)
@@ -47,7 +53,23 @@ def draw_sample(
     for i, (source, _, sweep) in enumerate(frames):
         if i not in aside:
             sources[source].append(sweep)
-    return Sample([s for s in sources if s], [frames[i][1] for i in sorted(aside)], frames_read)
+    return Sample(
+        [s for s in sources if s],
+        [frames[i][1] for i in sorted(aside)],
+        frames_read,
+        statistics.median(periods or [_USUAL_PERIOD]),
+    )
+
+
+def _timed(clouds: Iterable[Cloud], periods: list[float]) -> Iterator[Cloud]:
+    """Notes the time between each cloud and the last one of its sensor."""
+    latest: dict[str, float] = {}
+    for cloud in clouds:
+        now = cloud.header.stamp.sec + 1e-9 * cloud.header.stamp.nanosec
+        if now > (before := latest.get(cloud.header.frame_id, now)):
+            periods.append(now - before)
+        latest[cloud.header.frame_id] = now
+        yield cloud
 
 
 def _reservoir(

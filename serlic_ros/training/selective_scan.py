@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.nn import functional
 
 from serlic_ros.intrinsics import LANES, fma, load_at, splat, store_at, total
 from serlic_ros.jit import kernel
@@ -23,7 +24,10 @@ def selective_scan(
         from mamba_ssm.ops.selective_scan_interface import selective_scan_fn
 
         return selective_scan_fn(x.mT, step.mT, rate.T.contiguous(), enter.mT, leave.mT).mT
-    return _CompiledScan.apply(*(t.cpu() for t in (x, step, rate, enter, leave))).to(x.device)
+    by_channel = (functional.pad(t.cpu(), (0, -t.shape[-1] % LANES)) for t in (x, step, rate))
+    return _CompiledScan.apply(*by_channel, enter.cpu(), leave.cpu())[..., : x.shape[2]].to(
+        x.device
+    )
 
 
 class _CompiledScan(torch.autograd.Function):

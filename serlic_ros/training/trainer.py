@@ -56,6 +56,8 @@ class Trainer:
         self._network = Network(config)
         if recipe.start:
             self._network.take_over(from_bytes(recipe.start.data)[2])
+        if recipe.is_general and config.head == "mixture":  # its classes differ from frame to frame
+            self._network.get_parameter("line_prior").requires_grad_(False)
         self._network.to(device)
         aside = join(to_examples(s, config, self._calibration) for s in to_sweeps(sample.aside))
         checked = int(

@@ -53,8 +53,7 @@ def save_picture(
         axes["shade"].set_title("As the sensor sees it", loc="left")
         if "bits" in images:
             coded = "xyz" if returns.shade_name == "z" else f"xyz and {returns.shade_name}"
-            heading = f"Where the bits go: {coded}, estimated for each tile"
-            axes["bits"].set_title(heading, loc="left")
+            axes["bits"].set_title(f"Where the bits go: {coded}", loc="left")
         figure.savefig(path, format="png")
     return costs
 

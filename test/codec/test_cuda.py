@@ -41,11 +41,13 @@ def test_the_ptx_holds_no_approximate_or_unrounded_float_instruction(monkeypatch
     target = SimpleNamespace(compute_capability=(8, 7))
     monkeypatch.setattr(dispatcher, "get_current_device", lambda: target)
     encoder = Encoder()
-    model, sequence = encoder.model, encoder.build_contexts(scan()).reflectance._input
-    windows = sequence.passes[0]
-    progress = probabilities.start_pass(model, windows, sequence.factors)
+    model, (points, (windows, *_), factors) = (
+        encoder.model,
+        encoder.build_contexts(scan()).reflectance.inputs(),
+    )
+    progress = probabilities.start_pass(model, windows, factors)
     scratch, rows = probabilities.new_scratch(model, 2), np.zeros((2, 2, 2, 2), np.float32)
-    arguments = model.weights, sequence.points, windows, progress, scratch, rows, 0
+    arguments = model.weights, points, windows, progress, scratch, rows, 0, True
     signature = tuple(map(typeof, arguments))
     ptx, _ = cuda.compile_ptx(kernel.predict, signature, cc=target.compute_capability)
 
@@ -60,7 +62,7 @@ def test_the_ptx_holds_no_approximate_or_unrounded_float_instruction(monkeypatch
     assert not re.search(r"\.(approx|ftz|full)\b", ptx)
 
 
-@pytest.mark.parametrize(("model", "way"), [("general", "encode"), ("kitti", "decode")])
+@pytest.mark.parametrize(("model", "way"), [("general", "decode"), ("kitti", "encode")])
 def test_the_simulator_agrees_with_the_cpu(model, way):
     environment = {**os.environ, "NUMBA_ENABLE_CUDASIM": "1"}
     command = [sys.executable, "-c", SIMULATE, model, way]

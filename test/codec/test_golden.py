@@ -14,7 +14,8 @@ import pytest
 import golden
 from serlic_ros import decode
 from serlic_ros.codec import Encoder, describe, self_test
-from serlic_ros.codec.frame.container import MAGIC, VERSION, seal, unseal
+from serlic_ros.codec.frame.container import MAGIC, seal, unseal
+from serlic_ros.codec.frame.wire import VERSION
 from serlic_ros.errors import FrameError, SerlicError
 
 # Beside the host's own. On x86 these are AVX2 with FMA, and SSE2 without.
@@ -74,7 +75,7 @@ def test_the_self_test_notices_a_frame_that_decodes_wrong(tmp_path, monkeypatch)
 def test_the_tool_adds_what_is_missing_and_overwrites_nothing(tmp_path):
     folder = shutil.copytree(golden.FOLDER, tmp_path / "golden")
     hashes = folder / golden.FRAMES
-    kept, lost = folder / "frames/few-points.frame", folder / "frames/empty.frame"
+    kept, lost = folder / "frames/few-points.frame", folder / "frames/empty-v2.frame"
     lines = hashes.read_text().splitlines(keepends=True)
     hashes.write_text(others := "".join(line for line in lines if line.split()[1] != lost.stem))
     kept.write_bytes(golden.load_frame("noise"))
@@ -82,6 +83,7 @@ def test_the_tool_adds_what_is_missing_and_overwrites_nothing(tmp_path):
         golden.add(folder)
     lost.unlink()
     golden.add(folder)
-    assert hashes.read_text() == f"{others}{golden.cloud_hash(decode(lost.read_bytes()))}  empty\n"
+    digest = golden.cloud_hash(decode(lost.read_bytes()))
+    assert hashes.read_text() == f"{others}{digest}  {lost.stem}\n"
     with pytest.raises(SystemExit, match="few-points decodes to"):
         golden.check(folder)

@@ -4,7 +4,8 @@ import threading
 import pytest
 
 from serlic_ros import SerlicError, decode, decode_stream, encode, encode_stream
-from serlic_ros.codec import Pipeline
+from serlic_ros.codec import Pipeline, encoder
+from serlic_ros.codec.pipeline import usable_cores
 from serlic_ros.simulate import scan
 
 CLOUDS = [scan(frame=i, lines=8 + 24 * (i % 2), columns=200) for i in range(7)]
@@ -12,10 +13,24 @@ WAIT_SECONDS = 60
 
 
 @pytest.mark.parametrize("model", ["general", "none"])
-def test_streams_give_what_single_calls_give_in_order(model):
+def test_streams_give_the_clouds_that_single_calls_give_in_order(model):
     frames = list(encode_stream(CLOUDS, model=model))
-    assert frames == [encode(cloud, model=model) for cloud in CLOUDS]
-    assert list(decode_stream(frames)) == [decode(frame) for frame in frames]
+    assert frames[0] == encode(CLOUDS[0], model=model)
+    assert list(decode_stream(frames)) == [decode(encode(cloud, model=model)) for cloud in CLOUDS]
+
+
+def test_a_streams_frames_do_not_depend_on_its_threads(monkeypatch):
+    clouds, streams = [scan(frame=i, lines=8, columns=200) for i in range(20)], []
+    for cores in (1, 8):
+        monkeypatch.setattr(encoder, "usable_cores", lambda cores=cores: cores)
+        streams.append(list(encode_stream(clouds)))
+    assert streams[0] == streams[1]
+    assert sum(map(len, streams[0])) < 1.01 * sum(len(encode(cloud)) for cloud in clouds)
+
+
+def test_a_stream_finds_the_sensor_again_when_that_changes():
+    clouds = [scan(lines=16, columns=500), scan(lines=16, columns=613)]
+    assert len(list(encode_stream(clouds))[1]) < 1.05 * len(encode(clouds[1]))
 
 
 def test_a_source_may_reuse_its_buffer():
@@ -69,7 +84,7 @@ def test_an_endless_source_is_read_only_a_little_ahead_and_the_threads_end():
     for thread in set(threading.enumerate()) - before:
         thread.join(WAIT_SECONDS)
         assert not thread.is_alive()
-    assert next(drawn) <= 7
+    assert next(drawn) <= 5 + 3 * max(1, usable_cores() // 2)
 
 
 def test_the_stages_work_at_the_same_time_and_outlive_an_error():

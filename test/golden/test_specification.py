@@ -27,7 +27,7 @@ def decode_points(listings, envelope, sections):
         model = SimpleNamespace(**vars(config), tensors=tensors | calibration._asdict())
         modelled = columns[envelope.modelled_column]
     points = np.zeros((cloud.height * cloud.width, cloud.point_step), np.uint8)
-    readers = [Reader(section) for section in sections[1:]]
+    readers = [Reader(section, envelope.version) for section in sections[1:]]
     with np.errstate(all="ignore"):
         found = listings.read_points(readers, len(points), axes, columns, model, modelled)
     for column, keys in found.items():

@@ -12,10 +12,10 @@ import pytest
 from serlic_ros.intrinsics import LANES
 from serlic_ros.jit import kernel
 from serlic_ros.model import mamba
+from serlic_ros.model.bells import draw_curve, shape_curve
 from serlic_ros.model.config import HINTS
 from serlic_ros.model.layers import aligned_zeros, exp2
 from serlic_ros.model.mamba import OUTPUTS, SELECTION, run_network
-from serlic_ros.model.mixture import draw_curve, shape_curve
 from serlic_ros.model.primitives import load, store
 from serlic_ros.model.store import load_model, shipped_files
 

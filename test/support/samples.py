@@ -168,9 +168,9 @@ def write_kitti(path, cloud=CLOUDS[0], names=("x", "y", "z", "intensity")):
 
 def write_own_model(path):
     config, calibration, tensors = files.from_bytes(store.load_model("general").data)
-    name = min(tensors)
-    tensors[name] = tensors[name].copy()
-    tensors[name].flat[0] += np.random.default_rng().uniform(0.01, 0.1)
+    tensors["head.bias"] = tensors["head.bias"] + np.random.default_rng().uniform(
+        0, 0.05, config.outputs
+    )
     path.write_bytes(files.to_bytes(config, calibration, tensors))
     return path
 

@@ -6,12 +6,15 @@ import numpy as np
 import pytest
 
 from serlic_ros.codec import Encoder
+from serlic_ros.codec.frame.wire import Writer
+from serlic_ros.codec.reflectance.coder import ReflectanceEncoder
 from serlic_ros.codec.reflectance.cpu import find_triples
+from serlic_ros.codec.reflectance.windows import Cut
 from serlic_ros.intrinsics import LANES
 from serlic_ros.jit import kernel
 from serlic_ros.model import mamba
-from serlic_ros.model.config import HINTS, PEAK_OUTPUTS, PEAKS, PRESETS
-from serlic_ros.model.files import Calibration, to_bytes
+from serlic_ros.model.config import HINTS, PEAK_OUTPUTS, PEAKS, PRESETS, Config
+from serlic_ros.model.files import Calibration, from_bytes, to_bytes
 from serlic_ros.model.layers import aligned_zeros
 from serlic_ros.model.packing import arrange_weights
 from serlic_ros.simulate import scan
@@ -42,7 +45,7 @@ def independent_mamba(config, mixer):
 
 @pytest.mark.parametrize("preset", ["general", "paper-light"])
 def test_our_block_in_torch_matches_mambapy_forwards_and_backwards(preset):
-    config = PRESETS[preset]
+    config = replace(PRESETS[preset], channels=0)
     ours = random_network(config)[0].blocks[0].mixer
     theirs = independent_mamba(config, ours)
     tokens, weights = torch.randn(2, 3, 32, config.width)
@@ -75,7 +78,9 @@ def test_our_block_in_the_kernels_matches_mambapy():
     "config",
     [
         PRESETS["general"],
-        replace(PRESETS["sensor"], lines=16),
+        replace(PRESETS["general"], lines=16),
+        Config(),
+        replace(PRESETS["sensor"], lines=16, pairs=2),
         PRESETS["paper-light"],
         replace(PRESETS["paper-light"], context="paper-range", blocks=1),
     ],
@@ -87,11 +92,16 @@ def test_the_coder_gets_the_probabilities_that_training_computes(config, tmp_pat
     calibration = calibrate([sweep], config) if config.lines > 1 else Calibration(*np.empty((2, 0)))
     network, tensors = random_network(config)
     assert {name: tensor.shape for name, tensor in tensors.items()} == config.shapes()
+    (tmp_path / "model").write_bytes(data := to_bytes(config, calibration, tensors))
+    network.take_over(from_bytes(data)[2])
     whole_windows = network(*map(torch.from_numpy, to_examples(sweep, config, calibration))).item()
 
-    (tmp_path / "model").write_bytes(to_bytes(config, calibration, tensors))
     encoder = Encoder(model=tmp_path / "model")
-    triples = find_triples(encoder.model, encoder.build_contexts(cloud).reflectance._input)
+    draft = encoder.build_contexts(cloud)
+    whole = draft.reflectance.plan._replace(cut=Cut(config.window, LANES))
+    triples = np.concatenate(
+        find_triples(encoder.model, *ReflectanceEncoder(Writer(), whole).inputs())
+    )
     assert np.all(triples.sum(axis=1, dtype=float) == 2**24 - 3)
     assert -np.log2((triples[:, 1] + 1.0) / 2**24).sum() == pytest.approx(whole_windows, rel=5e-4)
 

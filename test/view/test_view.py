@@ -25,6 +25,18 @@ def test_the_map_shows_where_the_noise_is():
     )
 
 
+@pytest.mark.parametrize("model", ["general", "none", "paper-light"])
+@pytest.mark.parametrize("field", ["intensity", "z"])
+def test_a_single_odd_return_is_charged_for_itself(model, field):
+    points = scan(lines=16, columns=300).points.copy()
+    points["intensity"] //= 32
+    odd = [700, 2301, 3802]
+    points[field][odd] += 9 if field == "intensity" else 0.3
+    cloud = Cloud.from_points(points)
+    bits = measure_costs(cloud, find_returns(cloud), codec.Encoder(0.001, model)).by_return
+    assert (bits[odd] > np.median(bits) + 3).all()
+
+
 @pytest.mark.parametrize(
     "points",
     [

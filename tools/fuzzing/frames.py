@@ -5,8 +5,8 @@ import struct
 from dataclasses import replace
 from random import Random
 
+import golden
 from fuzzing.edits import REAL, WHOLE, Edit
-from fuzzing.frame_seeds import make_frames
 from serlic_ros import Cloud, SerlicError, decode
 from serlic_ros.cloud import Header, Time
 from serlic_ros.codec import describe
@@ -14,6 +14,7 @@ from serlic_ros.codec.frame.container import MAGIC, Envelope, body_checksum, sea
 from serlic_ros.io.bags.messages import parse_cloud, serialize_cloud
 
 _CHECKSUM = slice(len(MAGIC) + 1, len(MAGIC) + 9)
+_SLOW = ("paper-light", "paper-standard")  # smaller models cover their code
 _GEOMETRY = 2  # the section
 _DOUBLES = [0, *range(10, 170, 8)]  # where it has the grid's scale, and the sensor's numbers
 
@@ -26,7 +27,8 @@ def repaired(frame: bytes) -> bytes:
 
 class Frames:
     def __init__(self) -> None:
-        self.seeds = list(make_frames().values())
+        names = golden.listed(golden.FOLDER / golden.FRAMES)
+        self.seeds = [golden.load_frame(name) for name in names if not name.startswith(_SLOW)]
         self._originals = {frame: decode(frame) for frame in self.seeds}
         self._data = {cloud.data for cloud in self._originals.values()}
         self._parts = [unseal(frame) for frame in self.seeds]

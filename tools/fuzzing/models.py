@@ -2,29 +2,32 @@
 
 import json
 import tempfile
-from dataclasses import fields
+from dataclasses import asdict, fields
 from pathlib import Path
 from random import Random
 
 import numpy as np
+import safetensors.numpy
 
 from fuzzing.edits import REAL, WHOLE, Edit
 from serlic_ros import SerlicError, decode, encode
-from serlic_ros.model.config import CONTEXTS, HEADS, Config
+from serlic_ros.model.config import CONTEXTS, HEADS, PRESETS, Config
 from serlic_ros.model.files import Calibration, from_bytes, to_bytes
 from serlic_ros.simulate import scan
 
 _SMALL = {"classes": 32, "window": 32, "head": "softmax"}
 CONFIGS = {
+    "mixture": PRESETS["general"],
     "bells": Config(),
     "softmax": Config(**_SMALL, pairs=1, lines=4, passes=2),
     "paper": Config(**_SMALL, context="paper", lines=8, mix=0, hidden=0, blocks=2),
 }
 _SETTINGS = {
-    "width": (32, 64, 96), "blocks": (1, 2), "expand": (1, 2, 3), "states": (1, 3, 32),
+    "width": (16, 32, 64, 96), "blocks": (1, 2), "expand": (1, 2, 3), "states": (1, 3, 32),
     "mix": (0, 4, 100), "hidden": (0, 4, 132), "classes": (32, 96, 256), "window": (32, 1024),
-    "passes": (1, 8), "lines": (1, 3, 9), "pairs": (0, 0, 1), "head": HEADS,
-    "context": (*CONTEXTS, *CONTEXTS[:1] * 4),
+    "passes": (1, 8), "lines": (1, 3, 9), "pairs": (0, 0, 1, 2), "head": HEADS,
+    "channels": (0, 4, 40), "rectify": (0, 1),
+    "context": (*CONTEXTS, *CONTEXTS[:2] * 2),
 }  # fmt: skip
 
 
@@ -77,7 +80,7 @@ def _with_extreme_tensor(data: bytes, random: Random) -> bytes:
     arrays[name] = arrays[name].copy()
     with np.errstate(over="ignore"):
         arrays[name].flat[:: random.choice([1, 2, 7])] = random.choice([*REAL, 9e5, -9e5, 1e-40])
-    return to_bytes(config, Calibration(arrays.pop("levels"), arrays.pop("extent")), arrays)
+    return safetensors.numpy.save(arrays, {"serlic": json.dumps(asdict(config))})
 
 
 def _with_odd_entry(text: bytes, random: Random) -> bytes:

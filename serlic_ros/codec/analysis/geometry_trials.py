@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from serlic_ros.codec.analysis.hints import Choices
 from serlic_ros.codec.analysis.sensor_fit import fit_sensor
 from serlic_ros.codec.analysis.series_trials import plan_series
 from serlic_ros.codec.analysis.survey import Survey
@@ -13,19 +14,16 @@ from serlic_ros.codec.geometry.grid import convert
 _DOUBTFUL_BITS = 20.0  # a point; where rays need more, the plain way is tried too
 
 
-def plan_geometry(found: Survey) -> GeometryPlan | None:
+def plan_geometry(found: Survey, choices: Choices) -> GeometryPlan | None:
     if not found.axes:
         return None
-    unique, grid, units = found.point_order.unique.order, found.grid, found.units
-    count, bits, rays = len(unique), np.inf, None
-    if count >= MIN_RAYS:
-        points = lay_out(found.point_order, units, found.xyz)
-        sensor, bits = fit_sensor(points, grid)
-        rays = sensor, points
+    points, grid = lay_out(found.point_order, found.xyz), found.grid
+    count = len(found.point_order.unique.order)
+    sensor, bits = fit_sensor(points, grid, choices) if count >= MIN_RAYS else (None, np.inf)
     if bits > _DOUBTFUL_BITS:
-        order, indices = plain_order(count), np.empty((3, count), np.int64)
-        convert(grid, units.take(unique, axis=1).reshape(-1), indices.reshape(-1), False)
+        order, indices = plain_order(found.point_order.unique.order), np.empty((3, count), np.int64)
+        convert(grid, (points[:count, :3].T * grid.scale).ravel(), indices.reshape(-1), False)
         series = [plan_series(axis, INDEX, order) for axis in indices]
-        if not rays or sum(plan.bits for plan in series) < bits * count:
-            return GeometryPlan(grid, units, None, series)
-    return GeometryPlan(grid, units, rays, [])
+        if not sensor or sum(plan.bits for plan in series) < bits * count:
+            return GeometryPlan(grid, points, None, series)
+    return GeometryPlan(grid, points, sensor, [])

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import numpy as np
 
+from serlic_ros.codec.common.exact_math import whole
+from serlic_ros.codec.frame.columns import Column
+from serlic_ros.codec.frame.storage import Storage, store_coordinate
 from serlic_ros.codec.geometry.grid import MAX_UNITS, Grid, index_of, units_of
 from serlic_ros.intrinsics import bits_of_double
-from serlic_ros.jit import kernel
+from serlic_ros.jit import inline, kernel
 
 _MAX_COORDINATE = 2.0**36
 _SAMPLE = 512
+_BLOCK = 512  # points that are rounded together
 _DECIMAL_SCALES = (1.0, 10.0, 100.0, 1000.0, 1e4, 1e5)
 _FLOAT_SCALE = 1024.0  # a power of two loses nothing, and makes a unit about a millimetre
 
@@ -36,33 +40,61 @@ def choose_grid(xyz: np.ndarray, dtype: np.dtype, precision: float) -> Grid:
 
 
 def quantise(
-    xyz: np.ndarray, dtype: np.dtype, grid: Grid, precision: float
+    xyz: np.ndarray, axes: list[Column], grid: Grid, precision: float, point_bytes: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The units of float64 [3, points], and which points the grid holds and are not (0, 0, 0)."""
-    units = np.empty(xyz.shape)
-    held = np.ones(xyz.shape[1], np.bool_)
-    is_single = dtype.kind == "f" and dtype.itemsize == 4
-    for axis in range(3):
-        _quantise(xyz[axis], grid, precision / 2, is_single, units[axis], held)
-    return units, held & ((xyz[0] != 0) | (xyz[1] != 0) | (xyz[2] != 0))
+    """The points as they will be decoded; and which the grid holds, and are not (0, 0, 0)."""
+    held, (x, y, z) = np.empty(xyz.shape[1], np.bool_), (axis.storage for axis in axes)
+    rounded = point_bytes.copy() if precision and x.is_float else np.empty((0, 0), np.uint8)
+    _quantise(xyz, (x, y, z), grid, precision / 2, np.empty((3, _BLOCK)), held, rounded)
+    return rounded if rounded.size else point_bytes, held
 
 
 @kernel
 def _quantise(
+    xyz: np.ndarray,
+    axes: tuple[Storage, ...],
+    grid: Grid,
+    tolerance: float,
+    restored: np.ndarray,
+    held: np.ndarray,
+    rounded: np.ndarray,
+) -> None:
+    is_single = axes[0].is_float and axes[0].size == 4
+    for first in range(0, len(held), _BLOCK):
+        block, part = held[first : first + _BLOCK], slice(first, first + _BLOCK)
+        block[:] = True
+        for axis in range(3):
+            _restore(xyz[axis, part], grid, tolerance, is_single, restored[axis], block)
+        x, y, z = xyz[0, part], xyz[1, part], xyz[2, part]
+        for axis in range(3 if len(rounded) else 0):
+            storage, values = axes[axis], restored[axis]
+            for i in range(len(block)):
+                if block[i]:  # on whole units that also clears the sign of a -0.0
+                    store_coordinate(rounded, first + i, storage, values[i])
+        for i in range(len(block)):
+            block[i] &= (x[i] != 0) | (y[i] != 0) | (z[i] != 0)
+
+
+@inline
+def _restore(
     values: np.ndarray,
     grid: Grid,
     tolerance: float,
     is_single: bool,
-    units: np.ndarray,
+    restored: np.ndarray,
     held: np.ndarray,
 ) -> None:
     largest = min(_MAX_COORDINATE, MAX_UNITS / grid.scale)
     rounding = 2.0**-24 if is_single else 2.0**-53  # relative; at most one ulp
+    if grid.dropped < 0:  # the same as below, in a form that vectorises
+        for i in range(len(values)):
+            restored[i] = whole(values[i] * grid.scale) + 0.0
+    else:
+        for i in range(len(values)):
+            restored[i] = units_of(grid, index_of(grid, values[i] * grid.scale))
     for i in range(len(values)):
-        value = values[i]
-        units[i] = units_of(grid, index_of(grid, value * grid.scale))
-        restored = units[i] / grid.scale
-        restored = np.float64(np.float32(restored)) if is_single else restored
-        same = bits_of_double(restored) == bits_of_double(value)
-        close = (tolerance > 0) & (abs(restored - value) <= tolerance + abs(value) * rounding)
+        value, near = values[i], restored[i] / grid.scale
+        restored[i] = near = np.float64(np.float32(near)) if is_single else near
+        same = bits_of_double(near) == bits_of_double(value)
+        close = (tolerance > 0) & (abs(near - value) <= tolerance + abs(value) * rounding)
         held[i] &= (same | close) & (abs(value) < largest)

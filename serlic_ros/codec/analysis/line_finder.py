@@ -6,7 +6,7 @@ from serlic_ros.codec.common.dictionary import build_dictionary
 from serlic_ros.codec.common.exact_math import PI, TURN, rough_log2, wrap
 from serlic_ros.codec.geometry.polar import Polar
 from serlic_ros.codec.order.lines import MAX_LINES
-from serlic_ros.intrinsics import bits_of_single, single_of_bits
+from serlic_ros.intrinsics import bits_of_single, element, single_of_bits
 from serlic_ros.jit import inline, kernel
 
 LINE_FIELDS = ("ring", "channel", "line", "laser_id", "laser_number", "beam")
@@ -57,9 +57,9 @@ def _interleave(
     polar: Polar, held: np.ndarray, stride: int, tracker: tuple[float, float] | None
 ) -> np.ndarray:
     """Lines that take turns: at a fixed stride, or as a tracker follows them by direction."""
-    lines = np.arange(len(held), dtype=np.int32) % stride
+    lines = np.tile(np.arange(stride, dtype=np.int32), len(held) // stride + 1)[: len(held)]
     if tracker:
-        _track(polar, held, *tracker, np.zeros((3, _MAX_TRACKS), np.float32), lines)
+        _track(polar, held, *tracker, np.zeros((5, _MAX_TRACKS), np.float32), lines)
     return lines
 
 
@@ -156,25 +156,44 @@ def _track(
     tracks: np.ndarray,
     lines: np.ndarray,
 ) -> None:
-    """Give each point to the line that ends nearest to it, or to a new one if none is in reach."""
+    """Give each point to the line that ends nearest to it, or to a new one if none is in reach.
+
+    The line that followed the last one before is tried first, which mostly spares the search.
+    """
     azimuths, elevations, last_used = tracks[0], tracks[1], tracks[2]
+    successors, usual = tracks[3], tracks[4]  # of each track; and the distance that it is used to
     count = line = 0
     for i in range(len(lines)):
         if held[i]:
-            closest = np.int32(0x7F000000)
-            for track in range(count):
-                turn = abs(polar.azimuth[i] - azimuths[track])
-                turn = min(turn, np.float32(TURN) - turn) * np.float32(weight)
-                distance = turn + abs(polar.elevation[i] - elevations[track])
-                # With the track's number in its low bits, a minimum finds both, and vectorises.
-                closest = min(closest, np.int32(bits_of_single(distance) & -_MAX_TRACKS | track))
-            line = int(closest) & (_MAX_TRACKS - 1)
-            if single_of_bits(closest) > reach:
-                line = count if count < _MAX_TRACKS else _least_recent(last_used)
-                count = max(count, line + 1)
-            azimuths[line], elevations[line] = polar.azimuth[i], polar.elevation[i]
+            azimuth, elevation = polar.azimuth[i], polar.elevation[i]
+            before, line = line, int(element(successors, line))
+            distance = _distance(azimuth, elevation, tracks, line, weight)
+            if not distance < element(usual, line):
+                closest = np.int32(0x7F000000)
+                for track in range(count):
+                    # With the track's number in its low bits, a minimum finds both, and vectorises.
+                    bits = bits_of_single(_distance(azimuth, elevation, tracks, track, weight))
+                    closest = min(closest, np.int32(bits & -_MAX_TRACKS | track))
+                line, distance = int(closest) & (_MAX_TRACKS - 1), single_of_bits(closest)
+                if distance > reach:
+                    line = count if count < _MAX_TRACKS else _least_recent(last_used)
+                    count, distance = max(count, line + 1), np.float32(0)
+                successors[before], usual[line] = (
+                    line,
+                    min(1.25 * distance + 0.1 * reach, 0.5 * reach),
+                )
+            azimuths[line], elevations[line] = azimuth, elevation
             last_used[line] = i
         lines[i] = line
+
+
+@inline
+def _distance(
+    azimuth: float, elevation: float, tracks: np.ndarray, track: int, weight: float
+) -> np.float32:
+    turn = abs(azimuth - element(tracks, track))
+    turn = min(turn, np.float32(TURN) - turn) * np.float32(weight)
+    return turn + abs(elevation - element(tracks, _MAX_TRACKS + track))
 
 
 @inline

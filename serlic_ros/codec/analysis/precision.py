@@ -46,8 +46,14 @@ def _slabs(xyz: np.ndarray, middle: float) -> np.ndarray:
 
 def _stay_apart(xyz: np.ndarray) -> bool:
     """Also seen from above, since heights in metres part points that degrees would merge."""
-    in_space = 2 * _cells(xyz, _CELL) >= _cells(xyz, _CELL * 2.0**-20)
-    return in_space and 4 * _cells(xyz[:2], USUAL_PRECISION) >= _cells(xyz[:2], _CELL / 256)
+    in_space = _keeps(1 / 2, xyz, _CELL, _CELL * 2.0**-20)
+    return in_space and _keeps(1 / 4, xyz[:2], USUAL_PRECISION, _CELL / 256)
+
+
+def _keeps(share: float, points: np.ndarray, coarse: float, fine: float) -> bool:
+    """Whether a coarse grid has a `share` as many occupied cells as a fine one."""
+    cells = _cells(points, coarse)
+    return cells >= share * points.shape[1] or cells >= share * _cells(points, fine)
 
 
 def _cells(points: np.ndarray, size: float) -> int:

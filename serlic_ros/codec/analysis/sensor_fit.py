@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from serlic_ros.codec.analysis.hints import Choices
 from serlic_ros.codec.common.exact_math import TURN, sincos
 from serlic_ros.codec.entropy.residuals import new_residuals
 from serlic_ros.codec.entropy.tables import estimate_bits
@@ -15,7 +16,7 @@ from serlic_ros.codec.geometry.beam_prediction import Sensor
 from serlic_ros.codec.geometry.grid import Grid
 from serlic_ros.codec.geometry.kalman import Motion
 from serlic_ros.codec.geometry.polar import to_polar
-from serlic_ros.codec.geometry.rays import Points
+from serlic_ros.codec.geometry.rays import COLUMNS, FIRING, JITTER_SLOTS
 from serlic_ros.intrinsics import DOUBLE_LANES
 from serlic_ros.jit import kernel
 
@@ -53,6 +54,8 @@ _FLOAT_ERROR = 1e-7  # of an angle, from the driver's float32 arithmetic
 _SAMPLE_STEPS = 320
 _FEW_STEPS = 32  # a sample this short cannot tell finer candidates apart
 _SETTLED_BITS = 0.9  # a point, for the beams together: no further candidate is worth its time
+# A sensor from an earlier frame may do this much worse, and more by chance on a small sample.
+_STALE, _CHANCE = 1.1, 10.0
 _MAX_DIVISIONS = 40
 _COHERENCE_SAMPLE = 256
 _RANGE_STEPS = (
@@ -60,51 +63,86 @@ _RANGE_STEPS = (
 )
 
 
-def fit_sensor(points: Points, grid: Grid) -> tuple[Sensor, float]:
+def fit_sensor(points: np.ndarray, grid: Grid, choices: Choices) -> tuple[Sensor, float]:
     """The best candidate, and about how many bits a point it needs."""
-    length = min(_SAMPLE_STEPS, -(-len(points.gaps) // 4))
-    first = (len(points.gaps) - length) // 2
-    sample = Points(*(array[first : first + length].copy() for array in points))
-    sample.gaps[0] = -1
-    source = sample.source.transpose(1, 2, 0).reshape(3, -1)
-    gaps = sample.gaps.T.ravel()[1:]
-    distance, azimuth, _ = to_polar(np.ascontiguousarray(source))
+    lanes = points.reshape(DOUBLE_LANES, -1, COLUMNS)
+    length = min(_SAMPLE_STEPS, -(-lanes.shape[1] // 4))
+    first = (lanes.shape[1] - length) // 2
+    sample = lanes[:, first : first + length].copy().reshape(-1, COLUMNS)
+    sample[::length, FIRING] = sample[::length, FIRING] % JITTER_SLOTS - JITTER_SLOTS
+    trial = _Trial(sample, grid)
+    if grid in choices:
+        sensor, usual = choices[grid]
+        if _beam_bits(bits := trial.run(sensor)) < _STALE * usual + _CHANCE / len(sample) ** 0.5:
+            return sensor, float(bits.sum())
+    sensor = _search(trial, sample, grid)
+    choices[grid] = sensor, _beam_bits(trial.run(sensor))
+    return sensor, float(trial.run(sensor).sum())
+
+
+def _beam_bits(bits: np.ndarray) -> float:
+    """All but those of the ranges, which depend on the scene."""
+    return float(bits.sum() - bits[beam_residuals.RANGE : beam_residuals.UPWARD].sum())
+
+
+def _search(trial: _Trial, sample: np.ndarray, grid: Grid) -> Sensor:
+    gaps = np.floor(sample[1:, FIRING] * (1 / JITTER_SLOTS))
+    distance, azimuth, _ = to_polar(sample)
     metre = 1000.0 if _middle(distance) > 500 else 1.0  # some files count in millimetres
     rises = np.abs(np.diff(distance)).astype(np.float64) / metre
     # Across a change of range, a beam's offset would show as a turn.
     is_level = (rises < 2e-3 * (distance[1:] / metre) ** 2) & (gaps > 0)
     candidates = _step_candidates(np.diff(azimuth)[is_level].astype(np.float64), gaps[is_level])
 
-    trial = _Trial(sample, grid, metre * grid.scale)
-    is_thorough = length > _FEW_STEPS
+    best = _Best(trial, metre * grid.scale)
+    is_thorough = len(sample) > _FEW_STEPS * DOUBLE_LANES
     for steps in candidates if is_thorough else candidates[:1]:
-        trial.attempt(steps, _RIGID)
-    if not trial.is_settled:
+        best.attempt(steps, _RIGID)
+    if not best.is_settled:
         for steps in candidates if is_thorough else candidates[:1]:
-            trial.attempt(steps, _MOVING)
+            best.attempt(steps, _MOVING)
     if is_thorough:
-        trial.attempt(candidates[0], _CENTRED)
+        best.attempt(candidates[0], _CENTRED)
         for wander in _OTHERS:
-            if not trial.is_settled:
-                trial.attempt(trial.steps, wander)
+            if not best.is_settled:
+                best.attempt(best.steps, wander)
 
-    options = [trial.best]
+    options = [best.sensor]
     range_step = _range_step(rises) * metre * grid.scale
     if range_step > 0.99 or (range_step and grid.dropped >= 0):
-        options.append(trial.best._replace(range_step=range_step))
-    return min(((s, float(trial.run(s).sum())) for s in options), key=lambda option: option[1])
+        options.append(best.sensor._replace(range_step=range_step))
+    return min(options, key=lambda sensor: trial.run(sensor).sum())
 
 
 class _Trial:
+    """Codes the sample with one sensor after another."""
+
+    def __init__(self, sample: np.ndarray, grid: Grid) -> None:
+        self._sample, self._grid = sample, grid
+        capacity = beam_residuals.RESIDUALS_A_POINT * len(sample)
+        self._stream = new_residuals(capacity, beam_residuals.CONTEXTS)
+        self._trace = rays.new_trace(len(sample) // DOUBLE_LANES)
+        self._results: dict[Sensor, np.ndarray] = {}
+
+    def run(self, sensor: Sensor) -> np.ndarray:
+        """Bits a point, by context."""
+        if sensor not in self._results:
+            sample, stream = self._sample, self._stream
+            stream.counters[:] = stream.words[0] = 0
+            rays.code_rays(stream, sensor, self._grid, sample, sample[:0], self._trace)
+            self._results[sensor] = estimate_bits(stream) / len(sample)
+        return self._results[sensor]
+
+
+class _Best:
     """Keeps the best settings so far. One run judges the sideways and the upward ones apart."""
 
-    def __init__(self, sample: Points, grid: Grid, metre: float) -> None:
-        self._sample, self._grid, self._metre = sample, grid, metre
+    def __init__(self, trial: _Trial, metre: float) -> None:
+        self._trial, self._metre = trial, metre
         self._sideways_bits = self._upward_bits = math.inf
         self._step_bits = 0.0
-        self._results: dict[Sensor, np.ndarray] = {}
         self.steps = _Steps(0.0, 1.0, 0.0, are_coded=False)
-        self.best = self._sensor(self.steps, _RIGID)
+        self.sensor = self._sensor(self.steps, _RIGID)
 
     @property
     def is_settled(self) -> bool:
@@ -112,27 +150,16 @@ class _Trial:
 
     def attempt(self, steps: _Steps, wander: _Wander) -> None:
         sensor = self._sensor(steps, wander)
-        bits = self.run(sensor)
+        bits = self._trial.run(sensor)
         step_bits = bits[beam_residuals.STEPS : beam_residuals.RANGE].sum()
         sideways = step_bits + bits[beam_residuals.SIDEWAYS :].sum()
         upward = bits[beam_residuals.UPWARD : beam_residuals.SIDEWAYS].sum()
         if sideways < self._sideways_bits:
             self._sideways_bits, self._step_bits, self.steps = sideways, step_bits, steps
-            self.best = sensor._replace(upward=self.best.upward)
+            self.sensor = sensor._replace(upward=self.sensor.upward)
         if upward < self._upward_bits:
             self._upward_bits = upward
-            self.best = self.best._replace(upward=sensor.upward)
-
-    def run(self, sensor: Sensor) -> np.ndarray:
-        """Bits a point, by context."""
-        if sensor not in self._results:
-            steps = len(self._sample.gaps)
-            stream = new_residuals(
-                beam_residuals.RESIDUALS_A_POINT * steps * DOUBLE_LANES, beam_residuals.CONTEXTS
-            )
-            rays.code_rays(stream, sensor, self._grid, self._sample, rays.new_trace(steps))
-            self._results[sensor] = estimate_bits(stream) / (steps * DOUBLE_LANES)
-        return self._results[sensor]
+            self.sensor = self.sensor._replace(upward=sensor.upward)
 
     def _sensor(self, steps: _Steps, wander: _Wander) -> Sensor:
         upward = Motion(

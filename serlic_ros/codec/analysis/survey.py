@@ -10,11 +10,14 @@ from serlic_ros.codec.analysis.grid_choice import choose_grid, quantise
 from serlic_ros.codec.analysis.line_finder import LINE_FIELDS, find_lines
 from serlic_ros.codec.analysis.precision import choose_precision
 from serlic_ros.codec.analysis.shuffle import unshuffle
+from serlic_ros.codec.common.exact_math import atan2
 from serlic_ros.codec.frame.columns import Column, turn_axes
 from serlic_ros.codec.geometry.grid import Grid
-from serlic_ros.codec.geometry.polar import to_polar
-from serlic_ros.codec.order.lines import MAX_LINES, VERBATIM, arrange, classify
+from serlic_ros.codec.geometry.polar import Polar
+from serlic_ros.codec.order.lines import MAX_LINES, REPEAT, UNIQUE, VERBATIM, Scan, arrange
 from serlic_ros.codec.order.point_order import PointOrder
+from serlic_ros.intrinsics import element
+from serlic_ros.jit import kernel
 
 _SAMPLE = 256
 
@@ -27,8 +30,7 @@ class Survey:
     axes: list[Column]  # turned; none if the cloud has no coordinates
     grid: Grid
     xyz: np.ndarray  # float64 [3, points], in stored order
-    units: np.ndarray  # the same on the grid
-    held: np.ndarray  # bool [points]: not VERBATIM
+    point_bytes: np.ndarray  # as they will be decoded
 
 
 def survey(
@@ -39,50 +41,62 @@ def survey(
     precision: float | None,
 ) -> Survey:
     if not axes:
-        return _without_axes(len(point_bytes), width, precision or 0.0)
+        return _without_axes(point_bytes, width, precision or 0.0)
     xyz = np.empty((3, len(point_bytes)))
     with np.errstate(invalid="ignore"):  # signalling NaNs
         is_turned = _is_camera(point_bytes, axes)
-        for row, axis in zip(xyz, turn_axes(axes, is_turned), strict=True):
+        axes = turn_axes(axes, is_turned)
+        for row, axis in zip(xyz, axes, strict=True):
             row[:] = axis.view(point_bytes)
         if precision is None:
             precision = choose_precision(xyz) if axes[0].dtype.kind == "f" else 0.0
         grid = choose_grid(xyz, axes[0].dtype, precision)
-    units, held = quantise(xyz, axes[0].dtype, grid, precision)
-    polar = to_polar(xyz)
+    rounded, held = quantise(xyz, axes, grid, precision, point_bytes)
+    polar = Polar(*np.empty(xyz.shape, np.float32))
+    _to_rough_polar(xyz, polar)
     rings = [column.read(point_bytes) for column in others if column.name.lower() in LINE_FIELDS]
     lines = find_lines(polar, held, width, rings)
     scan = arrange(lines)
     moves = unshuffle(scan, polar.azimuth, held)
-    point_order = PointOrder(lines, scan, moves, classify(scan, xyz, held))
-    return Survey(
-        precision, point_order, is_turned, turn_axes(axes, is_turned), grid, xyz, units, held
-    )
+    kinds = np.empty(len(held), np.uint8)
+    _classify(scan, xyz.view(np.int64), held, kinds)
+    point_order = PointOrder(lines, scan, moves, kinds)
+    return Survey(precision, point_order, is_turned, axes, grid, xyz, rounded)
 
 
-def _without_axes(count: int, width: int, precision: float) -> Survey:
+def _without_axes(point_bytes: np.ndarray, width: int, precision: float) -> Survey:
+    count = len(point_bytes)
     lines = np.arange(count, dtype=np.int32) // np.int32(width) % np.int32(MAX_LINES)
     order = PointOrder(lines, arrange(lines), None, np.full(count, VERBATIM, np.uint8))
-    nothing = np.empty((3, 0))
-    return Survey(
-        precision, order, False, [], Grid(1.0, -1), nothing, nothing, np.zeros(count, bool)
-    )
+    return Survey(precision, order, False, [], Grid(1.0, -1), np.empty((3, 0)), point_bytes)
 
 
-def round_points(point_bytes: np.ndarray, found: Survey) -> np.ndarray:
-    """The points as they will be decoded."""
-    if not found.precision or not found.axes:
-        return point_bytes
-    result = point_bytes.copy()
-    with np.errstate(over="ignore"):  # where the grid holds no value
-        xyz = found.units / found.grid.scale
-    changed: np.ndarray | bool = True
-    if not found.held.all():
-        is_origin = (found.xyz[0] == 0) & (found.xyz[1] == 0) & (found.xyz[2] == 0)
-        changed = found.held | is_origin  # on whole units that clears the sign of a -0.0
-    for values, axis in zip(xyz, found.axes, strict=True):
-        np.copyto(axis.view(result), values, "unsafe", changed)
-    return result
+@kernel
+def _to_rough_polar(xyz: np.ndarray, polar: Polar) -> None:
+    """`to_polar` for [3, points], with its roots in float32: good enough to find lines by."""
+    for i in range(xyz.shape[1]):
+        x, y, z = np.float32(xyz[0, i]), np.float32(xyz[1, i]), np.float32(xyz[2, i])
+        level = x * x + y * y
+        polar.range[i] = np.sqrt(level + z * z)
+        polar.azimuth[i] = atan2(y, x)
+        polar.elevation[i] = atan2(z, np.sqrt(level))
+
+
+@kernel
+def _classify(scan: Scan, bits: np.ndarray, held: np.ndarray, kinds: np.ndarray) -> None:
+    """The kind at each place. Coordinates are compared as bits, since -0.0 does not repeat 0.0."""
+    x, y, z = bits[0], bits[1], bits[2]
+    for line in range(len(scan.starts) - 1):
+        last, has_last = np.uint32(0), False
+        for place in range(scan.starts[line], scan.starts[line + 1]):
+            i, kind = np.uint32(element(scan.order, place)), UNIQUE
+            if not held[i]:
+                kind = VERBATIM
+            elif has_last and x[i] == x[last] and y[i] == y[last] and z[i] == z[last]:
+                kind = REPEAT
+            else:
+                last, has_last = i, True
+            kinds[np.uint64(place)] = kind
 
 
 def _is_camera(point_bytes: np.ndarray, axes: list[Column]) -> bool:

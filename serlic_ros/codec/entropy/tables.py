@@ -5,13 +5,16 @@ Tokens are sorted into one run for each table, so that constriction is called on
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
-from serlic_ros.codec.entropy.ans import decode_runs, encode_runs, split_runs
+from serlic_ros.codec.entropy.ans import ALPHABET, ROOTS, SIZE, decode_runs, encode_runs
 from serlic_ros.codec.entropy.residuals import (
     BITS,
     COUNT,
     CURSORS,
+    SPARE_BYTES,
     TOKENS,
     Residuals,
     new_residuals,
@@ -23,26 +26,40 @@ from serlic_ros.codec.frame.wire import Reader, Writer, require
 from serlic_ros.intrinsics import bit_length
 from serlic_ros.jit import inline, kernel
 
+FindOwners = Callable[[np.ndarray], np.ndarray]  # from the contexts of a stream, to stored points
+
 _RUN_BITS = 48.0  # what a table must save before it is worth its length, and a call
 _ENTRY_BITS = 3.5
 _SAMPLE_BIAS = 1.0  # bits for each distinct token: a small sample looks cheaper than it is
-_SIZE, _ALPHABET, _ROOTS = range(3)  # a table: its run's length, its size, sqrt of each count
 _MAX_TOKEN = 251
 _MAX_COUNT = 1 << 16
 
 
-def write_residuals(writer: Writer, stream: Residuals) -> None:
+def write_residuals(writer: Writer, stream: Residuals, owners: FindOwners | None = None) -> None:
     """Does the sorting now, and leaves the entropy coding for `Writer.finish`."""
     counts = _histograms(stream)
-    tables = np.zeros((len(counts), _ROOTS + TOKENS), np.int64)
+    tables = np.empty((len(counts), ROOTS + TOKENS), np.int64)
     notes = new_residuals(2 * tables.size, len(counts))
     tokens = np.empty(stream.counters[COUNT], np.int32)
     runs = _sort_into_runs(stream, counts, tables, notes, tokens, np.empty(len(counts), np.int64))
     writer.blob(_used_bytes(notes))
     writer.blob(_used_bytes(stream))
 
-    writer.later(
-        lambda: encode_runs(split_runs(tokens, tables[:runs, _SIZE], tables[:runs, _ROOTS:]))
+    writer.later(lambda: encode_runs(tokens, tables[:runs]))
+    if owners:
+        stored = stream.tokens[: len(tokens)]
+        writer.costs.append(
+            lambda: (owners(stored >> 8), _token_bits(stored, notes.runs, tables[:runs]))
+        )
+
+
+def _token_bits(tokens: np.ndarray, runs: np.ndarray, tables: np.ndarray) -> np.ndarray:
+    """What each costs by its table, with its raw bits."""
+    weights = np.where(np.arange(TOKENS) < tables[:, [ALPHABET]], tables[:, ROOTS:], 0) ** 2.0
+    run, token = runs[tokens >> 8], tokens & 0xFF
+    return (
+        np.log2(weights.sum(axis=1)[run] / weights[run, token])
+        + np.maximum(np.arange(TOKENS) // 4 - 1, 0)[token]
     )
 
 
@@ -51,19 +68,19 @@ def read_residuals(
 ) -> Residuals:
     """`each` is the least and the most residuals that a point has."""
     runs = np.zeros(contexts, np.uint8)
-    tables = np.zeros((contexts, _ROOTS + TOKENS), np.int64)
+    tables = np.empty((contexts, ROOTS + TOKENS), np.int64)
     counters = np.zeros(CURSORS + contexts, np.int64)
     notes = _raw_bits_of(reader.blob(), runs)
     tables = tables[: _code_tables(notes, tables)]
-    sizes = tables[:, _SIZE]
+    sizes = tables[:, SIZE]
     count = int(sizes.sum())
     fits = each[0] * points <= count <= each[1] * points
     require(fits, f"it holds {count} residuals for {points} points")
     counters[CURSORS + 1 : CURSORS + len(sizes)] = np.cumsum(sizes[:-1])
-    tokens = np.empty(count + 1, np.uint16)
-    tokens[-1] = 0
+    # Sorted by run. Zeros follow, for as many as a damaged frame could draw from the last run.
+    tokens = np.zeros(count + each[1] * points, np.uint16)
     words = _words(reader.blob())
-    decode_runs(split_runs(tokens, sizes, tables[:, _ROOTS:]), Reader(reader.blob()))
+    decode_runs(tokens, tables, Reader(reader.blob(), reader.version))
     return Residuals(True, tokens, words, counters, runs)
 
 
@@ -87,8 +104,7 @@ def _raw_bits_of(data: memoryview, runs: np.ndarray) -> Residuals:
 def estimate_bits(stream: Residuals) -> np.ndarray:
     """About what each context's integers would cost; for choosing between predictors."""
     bits = np.zeros(len(stream.runs))
-    counts = _histograms(stream).reshape(-1)
-    _estimate(stream.tokens[: stream.counters[COUNT]], counts, np.zeros(len(bits)), bits)
+    _estimate(stream, np.empty(len(bits) * TOKENS, np.int32), np.zeros(len(bits)), bits)
     return bits
 
 
@@ -98,7 +114,7 @@ def _used_bytes(stream: Residuals) -> bytes:
 
 
 def _words(data: memoryview) -> np.ndarray:
-    return np.frombuffer(bytes(data) + bytes(16 + -len(data) % 8), "<i8").astype(np.int64)
+    return np.frombuffer(bytes(data) + bytes(SPARE_BYTES + -len(data) % 8), "<i8").astype(np.int64)
 
 
 def _histograms(stream: Residuals) -> np.ndarray:
@@ -125,7 +141,7 @@ def _alphabet(counts: np.ndarray) -> int:
 def _entropy(a: np.ndarray, b: np.ndarray, share: int) -> float:
     """The bits of the tokens counted in a + share * b, with a charge for each distinct one."""
     bits, whole = 0.0, 0
-    for token in range(TOKENS):
+    for token in range(max(_alphabet(a), _alphabet(b))):
         count = a[token] + share * b[token]
         if count:
             bits += _ENTRY_BITS - count * np.log2(count)
@@ -134,7 +150,13 @@ def _entropy(a: np.ndarray, b: np.ndarray, share: int) -> float:
 
 
 @kernel
-def _estimate(tokens: np.ndarray, counts: np.ndarray, sizes: np.ndarray, bits: np.ndarray) -> None:
+def _estimate(stream: Residuals, counts: np.ndarray, sizes: np.ndarray, bits: np.ndarray) -> None:
+    """Only those `counts` are touched that the stream needs, since it is a small sample."""
+    tokens = stream.tokens[: stream.counters[COUNT]]
+    for token in tokens:
+        counts[token] = 0
+    for token in tokens:
+        counts[token] += 1
     for token in tokens:
         count = counts[token]
         if count:
@@ -169,11 +191,12 @@ def _sort_into_runs(
     start = 0
     for table in range(run + 1):
         cursors[table] = start
-        tables[table, _ALPHABET] = _alphabet(counts[table])
-        for token in range(tables[table, _ALPHABET]):
-            tables[table, _ROOTS + token] = int(np.sqrt(counts[table, token]) + 0.5)
-            tables[table, _SIZE] += counts[table, token]
-        start += tables[table, _SIZE]
+        tables[table, SIZE], tables[table, ROOTS] = 0, 0
+        tables[table, ALPHABET] = _alphabet(counts[table])
+        for token in range(tables[table, ALPHABET]):
+            tables[table, ROOTS + token] = int(np.sqrt(counts[table, token]) + 0.5)
+            tables[table, SIZE] += counts[table, token]
+        start += tables[table, SIZE]
     for token in stream.tokens[: len(tokens)]:
         table = notes.runs[token >> 8]
         tokens[np.uint64(cursors[table])] = token & 0xFF
@@ -193,9 +216,11 @@ def _code_tables(notes: Residuals, tables: np.ndarray) -> int:
         for member in range(context, context + span):
             notes.runs[member] = run
         table = tables[run]
-        table[_SIZE] = _code_count(notes, table[_SIZE], 8)
-        table[_ALPHABET] = min(_code_count(notes, table[_ALPHABET], 4), _MAX_TOKEN + 1)
-        _code_counts(notes, table[_ROOTS : _ROOTS + table[_ALPHABET]])
+        if notes.decoding:
+            table[ROOTS] = 0
+        table[SIZE] = _code_count(notes, table[SIZE], 8)
+        table[ALPHABET] = min(_code_count(notes, table[ALPHABET], 4), _MAX_TOKEN + 1)
+        _code_counts(notes, table[ROOTS : ROOTS + table[ALPHABET]])
         run, context = run + 1, context + span
     return run
 

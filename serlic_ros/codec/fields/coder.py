@@ -6,19 +6,18 @@ import numpy as np
 
 from serlic_ros.codec.fields.rules import LineOrder, StoredOrder
 from serlic_ros.codec.fields.series import SeriesPlan, read_series
-from serlic_ros.codec.frame.wire import Reader, Writer
+from serlic_ros.codec.frame.columns import IN_PLACE
+from serlic_ros.codec.frame.wire import Reader, Writer, require
 from serlic_ros.codec.order.lines import Scan, places_on_lines
 from serlic_ros.codec.order.neighbours import find_neighbours
 from serlic_ros.codec.order.point_order import PointOrder
 
 DIFFERENCE = np.dtype(np.int64)
+Keys = tuple[np.ndarray, np.ndarray]  # and the slots that `Column.write` takes
 
 
 class FieldCoder:
-    """Columns are read in the order of writing, as later ones draw on earlier ones.
-
-    All keys are in stored order, except where a name says `unique`.
-    """
+    """Columns are read in the order of writing, as later ones draw on earlier ones."""
 
     def __init__(self, point_order: PointOrder, unique: LineOrder) -> None:
         self.point_order, self.unique = point_order, unique
@@ -30,9 +29,10 @@ class FieldCoder:
         """Without positions, the point above is the one at the same place in its line."""
         whole = self.point_order.scan
         return LineOrder(
+            part.order,
             lambda: find_neighbours(
                 part, places_on_lines(whole).take(part.order).astype(np.float32)
-            )
+            ),
         )
 
     def write(self, writer: Writer, plans: list[SeriesPlan]) -> None:
@@ -41,21 +41,23 @@ class FieldCoder:
         for plan in plans:
             plan.write(writer)
 
-    def read_in_stored_order(self, reader: Reader, dtype: np.dtype) -> np.ndarray:
-        return read_series(reader, len(self.point_order.lines), dtype, self.stored)
+    def read_in_stored_order(self, reader: Reader, dtype: np.dtype) -> Keys:
+        count = len(self.point_order.lines)
+        return read_series(reader, count, dtype, self.stored, expand=False), IN_PLACE
 
-    def read_along_lines(self, reader: Reader, dtype: np.dtype) -> np.ndarray:
+    def read_along_lines(self, reader: Reader, dtype: np.dtype) -> Keys:
         unique_keys = read_series(reader, len(self.point_order.unique.order), dtype, self.unique)
-        return self.read_others(reader, unique_keys, dtype)
+        return self.read_others(reader, unique_keys, dtype), self.point_order.slots
 
     def read_others(self, reader: Reader, unique_keys: np.ndarray, dtype: np.dtype) -> np.ndarray:
-        point_order = self.point_order
-        keys = np.zeros(len(point_order.lines), np.int64)
-        keys[point_order.unique.order] = unique_keys
-        differences = read_series(reader, len(point_order.originals), DIFFERENCE, self.repeats)
-        keys[point_order.repeats.order] = keys.take(point_order.originals) + differences
-        keys[point_order.verbatim.order] = self.read_verbatim(reader, dtype)
-        return keys
+        """The keys of all points, by slot."""
+        originals = self.point_order.originals
+        require(len(unique_keys) or not len(originals), "it repeats points, but has none")
+        repeats = read_series(reader, len(originals), DIFFERENCE, self.repeats)
+        others = unique_keys.take(originals) + repeats, self.read_verbatim(reader, dtype)
+        return np.concatenate([unique_keys, *others]) if any(map(len, others)) else unique_keys
 
-    def read_verbatim(self, reader: Reader, dtype: np.dtype) -> np.ndarray:
-        return read_series(reader, len(self.point_order.verbatim.order), dtype, self.verbatim)
+    def read_verbatim(self, reader: Reader, dtype: np.dtype, expand: bool = True) -> np.ndarray:
+        return read_series(
+            reader, len(self.point_order.verbatim.order), dtype, self.verbatim, expand
+        )

@@ -8,13 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from serlic_ros.codec.entropy.lanes import new_scratch
 from serlic_ros.codec.entropy.residuals import Residuals, new_residuals
+from serlic_ros.codec.entropy.tables import FindOwners
 from serlic_ros.codec.fields import predictors
+from serlic_ros.codec.fields.filtering import code_filtered, code_filtered_in_lanes
+from serlic_ros.codec.fields.following import code_following, index_table
 from serlic_ros.codec.order.lines import MAX_LINES
 from serlic_ros.codec.order.neighbours import Neighbours
+from serlic_ros.intrinsics import DOUBLE_LANES
 
-RULES = 4
-FILTER = 0
+RULES = {1: 4, 2: 5}  # how many each format version has
+FILTER, FILTER_IN_LANES = 0, 4
 _NOTHING = np.empty(0)
 
 
@@ -32,6 +37,9 @@ class StoredOrder:
 
     def __init__(self, lines: np.ndarray) -> None:
         self._lines = lines
+
+    def owners(self, _rule: Rule) -> FindOwners:
+        return lambda contexts: np.arange(len(contexts))
 
     @cached_property
     def _links(self) -> np.ndarray:
@@ -53,33 +61,34 @@ class StoredOrder:
 class LineOrder:
     """Some points, line after line. Rule 0 is the adaptive filter; rule n follows guide n - 1.
 
-    `find_guides` gives the changes of range, azimuth and elevation, float64 [3, points].
+    Rule 4 is the adaptive filter on several stretches at once. `guide` gives the changes of range
+    (0), azimuth (1) or elevation (2).
     Neither it nor `find_neighbours` is called unless a field needs it.
     """
 
     def __init__(
         self,
+        points: np.ndarray,
         find_neighbours: Callable[[], Neighbours],
-        find_guides: Callable[[], np.ndarray] | None = None,
+        guide: Callable[[int], np.ndarray] | None = None,
     ) -> None:
-        self._find_neighbours, self._find_guides = find_neighbours, find_guides
-        self.has_guides = find_guides is not None
+        self._points, self._find_neighbours, self.guide = points, find_neighbours, guide
         self._surprises: list[np.ndarray] = []
         self._lead: np.ndarray | None = None
+        self._lead_rule = FILTER
 
     @cached_property
     def neighbours(self) -> Neighbours:
         return self._find_neighbours()
 
-    @cached_property
-    def guides(self) -> np.ndarray:
-        return (
-            self._find_guides() if self._find_guides else np.zeros((3, len(self.neighbours.above)))
-        )
+    def owners(self, rule: Rule) -> FindOwners:
+        points = self._points
+        end = len(points) // DOUBLE_LANES * DOUBLE_LANES * (rule.number == FILTER_IN_LANES)
+        return lambda _: np.append(points[:end].reshape(DOUBLE_LANES, -1).T, points[end:])
 
-    def learn_from(self, ranks: np.ndarray) -> None:
-        """Let the adaptive filter draw on a field that the network has coded."""
-        self._lead = ranks
+    def learn_from(self, ranks: np.ndarray, version: int) -> None:
+        """Let the adaptive filter draw on a field that the model has coded."""
+        self._lead, self._lead_rule = ranks, FILTER if version == 1 else FILTER_IN_LANES
 
     def code(self, stream: Residuals, values: np.ndarray, rule: Rule, table: np.ndarray) -> None:
         """Code a whole series. Later ones draw on what surprised the filter in it."""
@@ -96,19 +105,26 @@ class LineOrder:
         table: np.ndarray,
     ) -> np.ndarray | None:
         count = len(values)
-        if rule.number != FILTER:
-            changes = self.guides[rule.number - 1] if rule.gain else _NOTHING
-            predictors.code_following(stream, values, spans, table, changes, rule.gain)
+        if rule.number not in (FILTER, FILTER_IN_LANES):
+            changes = _NOTHING
+            if rule.gain:
+                changes = self.guide(rule.number - 1) if self.guide else np.zeros(count)
+            index = index_table(table if rule.gain else _NOTHING)
+            code_following(stream, values, spans, (table, index), changes, rule.gain)
             return None
         if self._lead is not None:
             lead, self._lead = self._lead, None
-            self.code(new_residuals(count, predictors.CONTEXTS), lead, rule, table)
-        surprises, errors, none = np.zeros((3, count))
-        latest, earlier, *_ = *self._surprises, none, none
-        known = latest, earlier
-        predictors.code_smooth(
-            stream, values, spans, self.neighbours.above, known, surprises, errors
-        )
+            self.code(new_residuals(count, predictors.CONTEXTS), lead, Rule(self._lead_rule), table)
+        if not self._surprises:
+            self._surprises = [np.zeros(count)] * 2
+        latest, earlier = self._surprises
+        above, surprises = self.neighbours.above, np.empty(count)
+        if rule.number == FILTER:
+            errors = np.zeros(count)
+            code_filtered(stream, values, spans, above, (latest, earlier), surprises, errors)
+        else:
+            coded, known = np.empty((count, 2)), (latest, earlier)
+            code_filtered_in_lanes(stream, new_scratch(), values, above, known, surprises, coded)
         return surprises
 
 

@@ -30,6 +30,10 @@ class SeriesPlan:
     entries: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
     rule: Rule = _NO_RULE
 
+    @property
+    def keys(self) -> np.ndarray:
+        return self.entries.take(self.values) if len(self.entries) else self.values
+
     def write(self, writer: Writer) -> None:
         writer.number(self.method)
         if self.method != PREDICTED:
@@ -41,19 +45,22 @@ class SeriesPlan:
         stream = new_residuals(len(self.values), CONTEXTS)
         table = to_numbers(self.entries, self.dtype)
         self.order.code(stream, self.values, self.rule, table)
-        write_residuals(writer, stream)
+        write_residuals(writer, stream, self.order.owners(self.rule))
 
 
-def read_series(reader: Reader, count: int, dtype: np.dtype, order: Order) -> np.ndarray:
+def read_series(
+    reader: Reader, count: int, dtype: np.dtype, order: Order, expand: bool = True
+) -> np.ndarray:
+    """Without `expand`, a constant comes as one key."""
     method = reader.number(PREDICTED)
     if method == CONSTANT:
-        return reader.keys(min(count, 1), dtype).repeat(count)
+        return reader.keys(min(count, 1), dtype).repeat(count if expand else 1)
     if method == PACKED:
         return reader.keys(count, dtype)
-    size, number = reader.number(MAX_ENTRIES), reader.number(RULES - 1)
+    size, number = reader.number(MAX_ENTRIES), reader.number(RULES[reader.version] - 1)
     rule = Rule(number, reader.double() if reader.number(1) else 0.0)
     entries = reader.keys(size, dtype)
-    stream, values = read_residuals(reader, count, CONTEXTS), np.zeros(count, np.int64)
+    stream, values = read_residuals(reader, count, CONTEXTS), np.empty(count, np.int64)
     order.code(stream, values, rule, to_numbers(entries, dtype))
     return entries.take(values, mode="clip") if size else values
 

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 
 from serlic_ros.cloud import Cloud, PointField
+from serlic_ros.codec.frame.storage import Storage, read_keys, read_only, write_keys
 
 PADDING = "(padding)"
 _PACKED_COLOURS = ("rgb", "rgba")
-_ALL = slice(None)
+IN_PLACE = np.empty(0, np.int32)  # slots that leave each point where it is
 _MIN_POINTS = 16
 MAX_COLUMNS = 2048  # each takes at least a byte of a point
 
@@ -29,14 +31,35 @@ class Column:
             :, 0
         ]
 
-    def read(self, point_bytes: np.ndarray) -> np.ndarray:
-        return to_keys(self.view(point_bytes))
+    def read(
+        self,
+        point_bytes: np.ndarray,
+        slots: np.ndarray = IN_PLACE,
+        points: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """The keys of all points, with that of point i at `slots[i]`; or those of some `points`."""
+        keys = np.empty(len(point_bytes if points is None else points), np.int64)
+        chosen = IN_PLACE if points is None else points
+        read_keys(read_only(point_bytes), self.storage, chosen, slots, keys)
+        return keys
 
     def write(
-        self, point_bytes: np.ndarray, keys: np.ndarray, points: np.ndarray | slice = _ALL
+        self,
+        point_bytes: np.ndarray,
+        keys: np.ndarray,
+        slots: np.ndarray = IN_PLACE,
+        points: np.ndarray = IN_PLACE,
     ) -> None:
-        bits = _flip_negatives(keys, self.dtype)
-        self.view(point_bytes).view(_integer_type(self.dtype))[points] = bits
+        """Undo `read`, into bytes that are 0. A single key stands for all."""
+        if len(keys) > 1 or keys.any():
+            write_keys(point_bytes, self.storage, points, slots, keys)
+
+    @cached_property
+    def storage(self) -> Storage:
+        kind = self.dtype.kind
+        return Storage(
+            self.offset, self.dtype.itemsize, kind != "u", kind == "f", not self.dtype.isnative
+        )
 
 
 def to_keys(numbers: np.ndarray) -> np.ndarray:
@@ -51,6 +74,7 @@ def from_keys(keys: np.ndarray, dtype: np.dtype) -> np.ndarray:
     return _flip_negatives(keys, dtype).astype(_integer_type(native)).view(native)
 
 
+@cache
 def _integer_type(dtype: np.dtype) -> np.dtype:
     return np.dtype(dtype.str.replace("f", "i"))
 
@@ -92,18 +116,26 @@ def split_point(cloud: Cloud, version: int = 2) -> tuple[list[Column], list[Colu
     Together they cover each byte of a point once.
     """
     fields = cloud.sized_fields if version > 1 else cloud.fields
-    users = np.zeros(cloud.point_step, np.int32)
+    axes, others = _split_fields(tuple(fields), cloud.point_step, cloud.is_bigendian)
+    return list(axes), list(others)
+
+
+@lru_cache(maxsize=16)
+def _split_fields(
+    fields: tuple[PointField, ...], point_step: int, is_bigendian: bool
+) -> tuple[list[Column], list[Column]]:
+    users = np.zeros(point_step, np.int32)
     for field in fields:
         users[field.offset : field.end] += 1
     axes = _coordinate_fields(fields, users)
-    free = np.ones(cloud.point_step, bool)
+    free = np.ones(point_step, bool)
     columns: list[Column] = []
     for field in [*axes, *fields]:
         if free[field.offset : field.end].all():
             free[field.offset : field.end] = False
-            columns += _field_columns(field, cloud.is_bigendian)
+            columns += _field_columns(field, is_bigendian)
     offset = 0
-    while offset < cloud.point_step:
+    while offset < point_step:
         size = next((s for s in (4, 2) if offset % s == 0 and free[offset:][:s].sum() == s), 1)
         if free[offset]:
             columns.append(Column(PADDING, offset, np.dtype(f"<u{size}")))
@@ -116,7 +148,7 @@ def turn_axes(axes: list[Column], is_turned: bool) -> list[Column]:
     return [axes[2], *axes[:2]] if is_turned else axes
 
 
-def _coordinate_fields(fields: list[PointField], users: np.ndarray) -> list[PointField]:
+def _coordinate_fields(fields: tuple[PointField, ...], users: np.ndarray) -> list[PointField]:
     """x, y and z, if they are single numbers of one type that no other field overlaps."""
     first = {field.name: field for field in reversed(fields)}
     axes = [first[name] for name in "xyz" if name in first]

@@ -9,12 +9,11 @@ import xxhash
 
 from serlic_ros.cloud import MAX_FIELDS, Cloud, Header, PointField, Time, check_layout
 from serlic_ros.codec.frame.columns import MAX_COLUMNS
-from serlic_ros.codec.frame.wire import Reader, Writer, require
+from serlic_ros.codec.frame.wire import VERSION, Reader, Writer, require
 from serlic_ros.errors import CloudError, FrameError
 from serlic_ros.model.files import HASH_BYTES
 
 MAGIC = b"SRLC"
-VERSION = 2
 _CHECKSUM_BYTES = 8
 _BODY = len(MAGIC) + 1 + _CHECKSUM_BYTES
 _MAX_SECTIONS = 2 + MAX_COLUMNS  # the spare bytes and the layout come first

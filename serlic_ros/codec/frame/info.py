@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from serlic_ros.codec.frame.columns import PADDING, is_opaque, split_point
-from serlic_ros.codec.frame.container import unseal
+from serlic_ros.codec.frame.container import Envelope, unseal
 
 HEADER, ORDER, COORDINATES, OPAQUE = "(header)", "(order)", "xyz", "(all fields)"
 
@@ -22,17 +22,24 @@ class FrameInfo:
     is_preview: bool
 
 
+def section_names(envelope: Envelope) -> list[str]:
+    """What each section holds."""
+    if envelope.is_opaque or envelope.is_preview or is_opaque(envelope.cloud):
+        return [OPAQUE]
+    axes, columns = split_point(envelope.cloud, envelope.version)
+    return [PADDING, ORDER, *[COORDINATES] * bool(axes), *(column.name for column in columns)]
+
+
 def describe(data: bytes) -> FrameInfo:
     envelope, sections = unseal(data)
-    cloud = envelope.cloud
-    names, modelled = [OPAQUE], None
-    if not envelope.is_opaque and not is_opaque(cloud):
-        axes, others = split_point(cloud, envelope.version)
-        if envelope.model_hash and envelope.modelled_column < len(others):
-            modelled = others[envelope.modelled_column].name
-        names = [PADDING, ORDER, *[COORDINATES] * bool(axes), *(column.name for column in others)]
+    cloud, names, modelled = envelope.cloud, section_names(envelope), None
+    if envelope.model_hash and names != [OPAQUE]:
+        columns = split_point(cloud, envelope.version)[1][envelope.modelled_column :]
+        modelled = columns[0].name if columns else None
     sizes: Counter[str] = Counter()
-    for name, section in zip(names, sections, strict=False):
+    for name, section in zip(
+        names * len(sections) if envelope.is_preview else names, sections, strict=False
+    ):
         sizes[name] += len(section)
     sizes[HEADER] += len(data) - sizes.total()
     model_hash = envelope.model_hash.hex() if envelope.model_hash else None

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import struct
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import numpy as np
 
@@ -11,70 +12,90 @@ from serlic_ros.codec.entropy.pco import pack, unpack
 from serlic_ros.codec.frame.columns import from_keys, to_keys
 from serlic_ros.errors import FrameError
 
+VERSION = 2  # of the frame format
 _MAX_NUMBER_BYTES = 10
+_ZERO, _SINGLE, _DOUBLE, _EARLIER = range(4)
 FEW = 24  # up to this many values take fewer bytes one by one than through pcodec
+
+
+# Works out what some of a section costs: stored points, which may repeat, and bits for each.
+FindCosts = Callable[[], tuple[np.ndarray, np.ndarray]]
 
 
 class Writer:
     """Collects pieces. A piece may be left for later, so that another thread does its work."""
 
     def __init__(self) -> None:
-        self._pieces: list[bytes | Callable[[], bytes]] = []
+        self._data = bytearray()
+        self._later: list[tuple[int, Callable[[], bytes]]] = []  # and where each goes
+        self.costs: list[FindCosts] = []
 
     def number(self, *values: int) -> None:
-        self.raw(_to_numbers(values))
+        """Seven bits a byte, lowest first."""
+        for value in values:
+            rest = int(value)
+            while rest > 0x7F:
+                self._data.append(rest & 0x7F | 0x80)
+                rest >>= 7
+            self._data.append(rest)
 
     def signed(self, *values: int) -> None:
-        self.number(*(2 * v if v >= 0 else -2 * v - 1 for v in map(int, values)))
+        self.number(*[2 * v if v >= 0 else -2 * v - 1 for v in map(int, values)])
 
     def double(self, *values: float) -> None:
-        self._pieces.append(struct.pack(f"<{len(values)}d", *values))
+        self._data += struct.pack(f"<{len(values)}d", *values)
 
-    def raw(self, data: bytes) -> None:
-        self._pieces.append(data)
+    def doubles(self, *values: float) -> None:
+        """A number with two bits for each, then those that are neither 0 nor an earlier one."""
+        kinds, rest = 0, Writer()
+        for place, value in enumerate(values):
+            if value and value in values[:place]:
+                kinds |= _EARLIER << 2 * place
+                rest.number(values.index(value))
+            elif value or math.copysign(1, value) < 0:
+                is_short = abs(value) < 1e38 and float(np.float32(value)) == value
+                kinds |= (_SINGLE if is_short else _DOUBLE) << 2 * place
+                rest.raw(struct.pack("<f" if is_short else "<d", value))
+        self.number(kinds)
+        self.raw(rest.finish())
+
+    def raw(self, data: bytes | bytearray) -> None:
+        self._data += data
 
     def blob(self, data: bytes) -> None:
-        self.raw(_with_size(data))
+        self.number(len(data))
+        self._data += data
 
     def text(self, text: str) -> None:
         self.blob(text.encode())
 
     def later(self, make: Callable[[], bytes]) -> None:
         """A blob that `finish` makes."""
-        self._pieces.append(make)
+        self._later.append((len(self._data), make))
 
     def keys(self, keys: np.ndarray, dtype: np.dtype) -> None:
         """Numbers with no better predictor than pcodec's. The reader must know how many."""
         if len(keys) <= FEW:
-            self.signed(*keys[:1], *(keys[1:] - keys[:-1]))
+            self.signed(*keys[:1].tolist(), *(keys[1:] - keys[:-1]).tolist())
         else:
             self.later(lambda: pack(from_keys(keys, dtype)))
 
     def finish(self) -> bytes:
-        return b"".join(_with_size(piece()) if callable(piece) else piece for piece in self._pieces)
-
-
-def _with_size(data: bytes) -> bytes:
-    return _to_numbers([len(data)]) + data
-
-
-def _to_numbers(values: Iterable[int]) -> bytes:
-    """Seven bits a byte, lowest first."""
-    piece = bytearray()
-    for value in map(int, values):
-        rest = value
-        while rest > 0x7F:
-            piece.append(rest & 0x7F | 0x80)
-            rest >>= 7
-        piece.append(rest)
-    return bytes(piece)
+        if not self._later:
+            return bytes(self._data)
+        whole, start = Writer(), 0
+        for end, make in self._later:
+            whole.raw(self._data[start:end])
+            whole.blob(make())
+            start = end
+        return whole.finish() + self._data[start:]
 
 
 class Reader:
     """Reads what a `Writer` wrote, and raises `FrameError` for anything else."""
 
-    def __init__(self, data: bytes | memoryview) -> None:
-        self._data = memoryview(data)
+    def __init__(self, data: bytes | memoryview, version: int = VERSION) -> None:
+        self._data, self.version = memoryview(data), version
         self._position = 0
 
     @property
@@ -109,6 +130,21 @@ class Reader:
 
     def double(self) -> float:
         return float(struct.unpack("<d", self.take(8))[0])
+
+    def doubles(self, count: int) -> list[float]:
+        if self.version == 1:
+            return [self.double() for _ in range(count)]
+        kinds = self.number()
+        values: list[float] = []
+        for place in range(count):
+            kind = kinds >> 2 * place & 3
+            if kind == _EARLIER:
+                values.append(values[self.number(place - 1)])
+            elif kind == _SINGLE:
+                values.append(struct.unpack("<f", self.take(4))[0])
+            else:
+                values.append(0.0 if kind == _ZERO else self.double())
+        return values
 
     def blob(self) -> memoryview:
         return self.take(self.number())

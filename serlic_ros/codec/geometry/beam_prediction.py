@@ -4,15 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-import numpy as np
-
 from serlic_ros.codec.common.exact_math import atan2, clip, sincos, square
 from serlic_ros.codec.geometry import kalman
 from serlic_ros.codec.geometry.grid import Grid, spacing
 from serlic_ros.codec.geometry.kalman import Beam, Motion
-from serlic_ros.codec.geometry.lanes import (
-    row,
-)
 from serlic_ros.intrinsics import (
     Doubles,
     Mask,
@@ -85,10 +80,10 @@ def swap(ray: Ray, a: Doubles, b: Doubles) -> tuple[Doubles, Doubles]:
 
 
 @inline
-def range_of(source: np.ndarray, ray: Ray) -> Doubles:
-    u, v = swap(ray, row(source, 0), row(source, 1))
+def range_of(x: Doubles, y: Doubles, z: Doubles, ray: Ray) -> Doubles:
+    u, v = swap(ray, x, y)
     level = fma(u, ray.along, v * ray.across)
-    return fma(level, ray.cos_up, row(source, 2) * ray.sin_up)
+    return fma(level, ray.cos_up, z * ray.sin_up)
 
 
 @inline

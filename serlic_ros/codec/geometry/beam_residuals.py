@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-import numpy as np
-
 from serlic_ros.codec.common import adaptive_filter
 from serlic_ros.codec.common.exact_math import square, whole
+from serlic_ros.codec.entropy.lanes import Scratch, code_counts
 from serlic_ros.codec.entropy.residuals import Residuals
 from serlic_ros.codec.geometry import kalman
 from serlic_ros.codec.geometry.beam_prediction import CodedPoint, Ray, Sensor, rounding_at, swap
@@ -15,9 +14,7 @@ from serlic_ros.codec.geometry.grid import Grid, spacing
 from serlic_ros.codec.geometry.lanes import (
     AXIS_CONTEXTS,
     code_coordinates,
-    code_counts,
     code_sharp,
-    row,
 )
 from serlic_ros.intrinsics import (
     Doubles,
@@ -43,9 +40,11 @@ class Coder(NamedTuple):
     """What coding one step's residuals takes."""
 
     stream: Residuals
-    scratch: np.ndarray
+    scratch: Scratch
     grid: Grid
-    units: np.ndarray  # [3, DOUBLE_LANES]
+    x: Doubles  # the encoder's points, in units
+    y: Doubles
+    z: Doubles
     is_first: Mask
 
 
@@ -79,14 +78,14 @@ def code_at_range(
 ) -> CodedPoint:
     """The range is known, with variance `doubt`. Each coordinate sharpens the next guess."""
     turn, tilt, aside = ray.turn, ray.tilt, ray.turn.offset * ray.handedness
-    u, v = swap(ray, row(coder.units, 0), row(coder.units, 1))
+    u, v = swap(ray, coder.x, coder.y)
     level = distance * ray.cos_up - tilt.offset * ray.sin_up
     side_spread = kalman.spread(turn, sensor.sideways, level)
     up_spread = kalman.spread(tilt, sensor.upward, distance)
 
     guess = fma(distance, ray.sin_up, tilt.offset * ray.cos_up)
     variance = fma(up_spread * tilt.surprise, square(ray.cos_up), doubt * square(ray.sin_up))
-    z = _code_near(coder, UPWARD, guess, variance, row(coder.units, 2))
+    z = _code_near(coder, UPWARD, guess, variance, coder.z)
     rounding, slope = rounding_at(coder.grid, guess), ray.sin_up / ray.cos_up
     trust = up_spread / (up_spread + doubt + rounding)
     level = level - trust * slope * (z - guess)
@@ -109,7 +108,7 @@ def code_on_beam(
 ) -> CodedPoint:
     """The range is only a guess. The first coordinate then says where on the beam the point is."""
     turn, tilt, aside = ray.turn, ray.tilt, ray.turn.offset * ray.handedness
-    u, v = swap(ray, row(coder.units, 0), row(coder.units, 1))
+    u, v = swap(ray, coder.x, coder.y)
     back = tilt.offset * ray.sin_up
     guess = (distance * ray.cos_up - back) * ray.along - aside * ray.across
     expected = expected * absolute(ray.along * ray.cos_up) / spacing(coder.grid, guess)
@@ -125,7 +124,7 @@ def code_on_beam(
 
     guess = fma(distance, ray.sin_up, tilt.offset * ray.cos_up)
     variance = fma(up_spread, tilt.surprise, doubt * square(ray.sin_up)) * square(secant)
-    z = _code_near(coder, UPWARD, guess, variance, row(coder.units, 2))
+    z = _code_near(coder, UPWARD, guess, variance, coder.z)
     guess = fma(level, ray.across, aside * ray.along)
     variance = fma(side_spread * turn.surprise, square(stretch), doubt * square(ray.across))
     v = _code_near(coder, SIDEWAYS, guess, variance, v)

@@ -7,6 +7,7 @@ Arrays are [steps, DOUBLE_LANES]. Only the reading and writing of residuals is d
 import numpy as np
 
 from serlic_ros.codec.common.exact_math import clip, half_octaves, square
+from serlic_ros.codec.entropy.lanes import Scratch, code_counts
 from serlic_ros.codec.entropy.residuals import Residuals, code
 from serlic_ros.codec.geometry.grid import MAX_UNITS, Grid, index_of, spacing, units_of
 from serlic_ros.intrinsics import (
@@ -16,7 +17,6 @@ from serlic_ros.intrinsics import (
     any_of,
     at_least,
     at_most,
-    element,
     floor,
     fma,
     load_at,
@@ -27,16 +27,9 @@ from serlic_ros.intrinsics import (
 )
 from serlic_ros.jit import inline
 
-SCRATCH_ROWS = 4
-_FLAG_CONTEXTS, _SHARP_CONTEXTS, _BROAD_CONTEXTS = 8, 8, 32
-AXIS_CONTEXTS = _FLAG_CONTEXTS + 2 * _SHARP_CONTEXTS + _BROAD_CONTEXTS
+FLAG_CONTEXTS, _SHARP_CONTEXTS, _BROAD_CONTEXTS = 8, 8, 32
+AXIS_CONTEXTS = FLAG_CONTEXTS + 2 * _SHARP_CONTEXTS + _BROAD_CONTEXTS
 _FLAGGED_VARIANCE = 1 / 128
-_LARGEST_COUNT = 4 * MAX_UNITS
-
-
-def unravel(array: np.ndarray, count: int) -> np.ndarray:
-    """From [..., steps, DOUBLE_LANES] back to [..., places]."""
-    return np.ascontiguousarray(array.swapaxes(-1, -2).reshape(*array.shape[:-2], -1)[..., :count])
 
 
 @inline
@@ -50,22 +43,6 @@ def set_row(array: np.ndarray, step: int, value: Doubles) -> None:
 
 
 @inline
-def code_counts(
-    stream: Residuals, scratch: np.ndarray, contexts: Doubles, counts: Doubles
-) -> Doubles:
-    """`code` for a whole number in each lane."""
-    set_row(scratch, 0, contexts)
-    counts = clip(counts, -_LARGEST_COUNT, _LARGEST_COUNT)
-    set_row(scratch, 1, counts)
-    for lane in range(DOUBLE_LANES):
-        context, count = int(element(scratch, lane)), int(element(scratch, DOUBLE_LANES + lane))
-        count = code(stream, context, count)
-        if stream.decoding:
-            scratch[1, lane] = count
-    return row(scratch, 1) if stream.decoding else counts + 0.0  # never -0.0
-
-
-@inline
 def _nearest(guess: Doubles) -> Doubles:
     """A whole number of units from which every other is an exact count away; never -0.0."""
     return rint(clip(guess, -MAX_UNITS, MAX_UNITS)) + 0.0
@@ -74,7 +51,7 @@ def _nearest(guess: Doubles) -> Doubles:
 @inline
 def code_coordinates(
     stream: Residuals,
-    scratch: np.ndarray,
+    scratch: Scratch,
     grid: Grid,
     contexts: Doubles,
     guess: Doubles,
@@ -88,22 +65,23 @@ def code_coordinates(
         nearest = _nearest(guess)
         sign = where(guess < nearest, 1.0, -1.0)
         return fma(sign, code_counts(stream, scratch, contexts, sign * (actual - nearest)), nearest)
-    set_row(scratch, 0, contexts)
-    set_row(scratch, 1, guess)
-    set_row(scratch, 2, actual)
+    rows = scratch.doubles
+    set_row(rows, 0, contexts)
+    set_row(rows, 1, guess)
+    set_row(rows, 2, actual)
     for lane in range(DOUBLE_LANES):
-        base = index_of(grid, scratch[1, lane])
-        way = 1 if scratch[1, lane] < units_of(grid, base) else -1
-        distance = way * (index_of(grid, scratch[2, lane]) - base)
-        distance = code(stream, int(scratch[0, lane]), distance)
-        scratch[2, lane] = units_of(grid, base + way * distance)
-    return row(scratch, 2)
+        base = index_of(grid, rows[1, lane])
+        way = 1 if rows[1, lane] < units_of(grid, base) else -1
+        distance = way * (index_of(grid, rows[2, lane]) - base)
+        distance = code(stream, int(rows[0, lane]), distance)
+        rows[2, lane] = units_of(grid, base + way * distance)
+    return row(rows, 2)
 
 
 @inline
 def code_sharp(
     stream: Residuals,
-    scratch: np.ndarray,
+    scratch: Scratch,
     grid: Grid,
     first_context: int,
     guess: Doubles,
@@ -126,10 +104,10 @@ def code_sharp(
         - 1
         - floor((half_octaves(24.0 * square(margin) / variance, 23) + 1.5) * (1 / 3))
     )
-    contexts = first_context + _FLAG_CONTEXTS
+    contexts = first_context + FLAG_CONTEXTS
     if grid.dropped < 0 and not any_of(variance > _FLAGGED_VARIANCE):
         nearest = _nearest(guess)
-        risk = min(int(total(square(at_least(doubt - 2.0, 0.0))) * 0.25), _FLAG_CONTEXTS - 1)
+        risk = min(int(total(square(at_least(doubt - 2.0, 0.0))) * 0.25), FLAG_CONTEXTS - 1)
         if not code(stream, first_context + risk, int(any_of(absolute(actual - nearest) > 0.0))):
             return nearest
         return code_coordinates(stream, scratch, grid, contexts + doubt, guess, actual)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from serlic_ros.codec.common.exact_math import atan2
+from serlic_ros.intrinsics import element
 from serlic_ros.jit import kernel
 
 
@@ -17,16 +18,17 @@ class Polar(NamedTuple):
 
 
 def to_polar(xyz: np.ndarray) -> Polar:
-    """From float64 [3, points]."""
-    polar = Polar(*np.empty((3, xyz.shape[1]), np.float32))
-    _convert(xyz[0], xyz[1], xyz[2], polar)
+    """From float64 [points, 4], whose last column is not used."""
+    polar = Polar(*np.empty((3, len(xyz)), np.float32))
+    _convert(xyz.reshape(-1), polar)
     return polar
 
 
 @kernel
-def _convert(x: np.ndarray, y: np.ndarray, z: np.ndarray, polar: Polar) -> None:
-    for i in range(len(x)):
-        level = x[i] * x[i] + y[i] * y[i]
-        polar.range[i] = np.sqrt(level + z[i] * z[i])
-        polar.azimuth[i] = atan2(y[i], x[i])
-        polar.elevation[i] = atan2(z[i], np.sqrt(level))
+def _convert(numbers: np.ndarray, polar: Polar) -> None:
+    for i in range(len(polar.range)):
+        x, y, z = element(numbers, 4 * i), element(numbers, 4 * i + 1), element(numbers, 4 * i + 2)
+        level = x * x + y * y
+        polar.range[i] = np.sqrt(level + z * z)
+        polar.azimuth[i] = atan2(y, x)
+        polar.elevation[i] = atan2(z, np.sqrt(level))

@@ -13,7 +13,8 @@ import numpy as np
 
 from serlic_ros.codec.common import adaptive_filter
 from serlic_ros.codec.common.exact_math import atan2, clip, whole, wrap
-from serlic_ros.codec.entropy.residuals import Residuals
+from serlic_ros.codec.entropy.lanes import Scratch, new_scratch
+from serlic_ros.codec.entropy.residuals import COUNT, Residuals
 from serlic_ros.codec.geometry import kalman
 from serlic_ros.codec.geometry.beam_prediction import (
     Sensor,
@@ -34,7 +35,6 @@ from serlic_ros.codec.geometry.beam_residuals import (
 from serlic_ros.codec.geometry.grid import MAX_UNITS, Grid
 from serlic_ros.codec.geometry.kalman import Beam
 from serlic_ros.codec.geometry.lanes import (
-    SCRATCH_ROWS,
     row,
     set_row,
 )
@@ -45,11 +45,15 @@ from serlic_ros.intrinsics import (
     any_of,
     at_most,
     element,
+    floor,
     fma,
     gather,
     lane_numbers,
+    load_strided,
     splat_doubles,
     sqrt,
+    store_strided,
+    store_whole,
     where,
 )
 from serlic_ros.jit import inline, kernel
@@ -58,12 +62,13 @@ JITTER_SLOTS = 1 << 12
 _EDGE = 0.03  # a change of range by this share is a new surface
 _MAX_STEPS = 2.0**30
 
+Triple = tuple[Doubles, Doubles, Doubles]
 
-class Points(NamedTuple):
-    units: np.ndarray  # float64 [steps, 3, DOUBLE_LANES]; the decoder fills it in
-    source: np.ndarray  # float64, the same before rounding; for the encoder's choices alone
-    slots: np.ndarray  # float64 [steps, DOUBLE_LANES]: where `Trace.jitter` has the point's firing
-    gaps: np.ndarray  # float64: the firings since the point before; -1 at the start of a line
+
+# The points are a table, float64 [places, COLUMNS], with the lanes one after another. After x, y
+# and z comes a point's gap times JITTER_SLOTS, plus its firing's slot. The *gap* is the firings
+# since the point before, or -1 at the start of a line.
+COLUMNS, FIRING = 4, 3
 
 
 class Trace(NamedTuple):
@@ -76,36 +81,56 @@ class Trace(NamedTuple):
     jitter: np.ndarray  # by firing and lane, the latest miss in counting steps
     tables: np.ndarray  # [DOUBLE_LANES, cells]: finds the step of the point above
     cells: np.ndarray  # [4, DOUBLE_LANES]: how to use `tables`, and where the line began
-    scratch: np.ndarray
+    draws: np.ndarray  # int64 [steps]: the residuals that the encoder has stored after each
+    scratch: Scratch
 
 
 def new_trace(steps: int) -> Trace:
-    ranges, azimuths, elevations, errors = series = np.empty((4, steps + 1, DOUBLE_LANES))
-    series[:, 0] = 0.0
+    ranges, azimuths, elevations, errors = np.empty((4, steps + 1, DOUBLE_LANES))
     return Trace(
         ranges,
         azimuths,
         elevations,
         errors,
-        np.zeros(JITTER_SLOTS * DOUBLE_LANES),
-        np.zeros((DOUBLE_LANES, table_size(steps))),
-        np.zeros((4, DOUBLE_LANES)),
-        np.zeros((SCRATCH_ROWS, DOUBLE_LANES)),
+        np.empty(JITTER_SLOTS * DOUBLE_LANES, np.int8),
+        np.empty((DOUBLE_LANES, table_size(steps)), np.int32),
+        np.empty((4, DOUBLE_LANES)),
+        np.empty(steps, np.int64),
+        new_scratch(),
     )
 
 
+@inline
+def _clear(trace: Trace) -> None:
+    trace.jitter[:] = 0
+    trace.tables[:, 0] = 0
+    trace.cells[:] = 0.0
+    set_row(trace.ranges, 0, 0.0)
+    set_row(trace.errors, 0, 0.0)
+
+
 @kernel
-def code_rays(stream: Residuals, sensor: Sensor, grid: Grid, points: Points, trace: Trace) -> None:
+def code_rays(
+    stream: Residuals, sensor: Sensor, grid: Grid, points: np.ndarray, out: np.ndarray, trace: Trace
+) -> None:
+    """The coordinates as they are decoded go to `out`, which may be `points`, or be empty."""
+    length = len(points) // DOUBLE_LANES
+    stride = length * COLUMNS
+    _clear(trace)
     zero = splat_doubles(0.0)
     turn, tilt = kalman.new_beam(zero, sensor.sideways), kalman.new_beam(zero, sensor.upward)
     ranges = adaptive_filter.new_filter(zero)
     phase, phase_variance, miss = zero, zero, zero
-    for t in range(len(points.gaps)):
-        is_first = row(points.gaps, t) < 0.0
-        coder = Coder(stream, trace.scratch, grid, points.units[t], is_first)
+    for t in range(length):
+        firing = load_strided(points, t * COLUMNS + FIRING, stride)
+        gap = floor(firing * (1 / JITTER_SLOTS))
+        slots, gap = fma(gap, -JITTER_SLOTS, firing), gap if t else zero - 1.0
+        source = (zero, zero, zero) if stream.decoding else _load_source(points, t, stride, grid)
+        coder = Coder(stream, trace.scratch, grid, *_on_grid(source, grid), gap < 0.0)
+        is_first = coder.is_first
         if t and any_of(is_first):
-            _index_finished_lines(points, trace, t)
-        steps, miss = _code_steps(coder, sensor, points, trace, t, turn, miss)
+            _index_finished_lines(gap, trace, t)
+        steps, miss = _code_steps(coder, sensor, source, gap, slots, trace, turn, miss)
         ray = predict_ray(sensor, turn, tilt, steps)
 
         above = _find_above(trace, t, wrap(ray.turn.angle))
@@ -117,7 +142,7 @@ def code_rays(stream: Residuals, sensor: Sensor, grid: Grid, points: Points, tra
         )
         is_broken = (steps < 0.5) | (steps > 1.75 * sensor.usual_steps) | (above.error > edge)
         if sensor.range_step > 0:
-            actual = zero if stream.decoding else range_of(points.source[t], ray) * grid.scale
+            actual = zero if stream.decoding else range_of(*source, ray)
             distance = code_lattice_range(
                 coder, sensor, guess - phase, actual - phase, expected, is_broken
             )
@@ -125,10 +150,11 @@ def code_rays(stream: Residuals, sensor: Sensor, grid: Grid, points: Points, tra
         else:
             point = code_on_beam(coder, sensor, ray, guess, expected, is_broken)
 
-        x, y = swap(ray, point.u, point.v)
-        set_row(coder.units, 0, x)
-        set_row(coder.units, 1, y)
-        set_row(coder.units, 2, point.z)
+        if len(out):
+            x, y = swap(ray, point.u, point.v)
+            store_strided(out, t * COLUMNS, stride, x / grid.scale)
+            store_strided(out, t * COLUMNS + 1, stride, y / grid.scale)
+            store_strided(out, t * COLUMNS + 2, stride, point.z / grid.scale)
 
         turn, tilt, actual, rounding, is_new = follow(grid, is_first, sensor, ray, point)
         distance = actual
@@ -146,39 +172,65 @@ def code_rays(stream: Residuals, sensor: Sensor, grid: Grid, points: Points, tra
         set_row(trace.errors, t, ranges.error)
         set_row(trace.azimuths, t, wrap(turn.angle))
         set_row(trace.elevations, t, tilt.angle)
+        trace.draws[t] = stream.counters[COUNT]
+
+
+@inline
+def _load_source(points: np.ndarray, t: int, stride: int, grid: Grid) -> Triple:
+    """In units, before rounding."""
+    return (
+        load_strided(points, t * COLUMNS, stride) * grid.scale,
+        load_strided(points, t * COLUMNS + 1, stride) * grid.scale,
+        load_strided(points, t * COLUMNS + 2, stride) * grid.scale,
+    )
+
+
+@inline
+def _on_grid(source: Triple, grid: Grid) -> Triple:
+    """Any grid but the whole numbers is rounded to as each value is coded."""
+    x, y, z = source
+    return (whole(x), whole(y), whole(z)) if grid.dropped < 0 else source
 
 
 @inline
 def _code_steps(
-    coder: Coder, sensor: Sensor, points: Points, trace: Trace, t: int, turn: Beam, miss: Doubles
+    coder: Coder,
+    sensor: Sensor,
+    source: Triple,
+    gap: Doubles,
+    slots: Doubles,
+    trace: Trace,
+    turn: Beam,
+    miss: Doubles,
 ) -> tuple[Doubles, Doubles]:
     """The steps since the last point, and how many more these are than the firings suggest."""
-    gap = row(points.gaps, t)
     steps = expected = whole(fma(gap - 1.0, sensor.steps_a_firing, sensor.usual_steps))
     if sensor.step_variance == 0:
         return steps, miss
     if not coder.stream.decoding:
-        x, y = row(points.source[t], 0), row(points.source[t], 1)
-        bearing = atan2(y, x) - kalman.lean(turn.offset, sqrt(x * x + y * y) * coder.grid.scale)
+        x, y, _ = source
+        bearing = atan2(y, x) - kalman.lean(turn.offset, sqrt(x * x + y * y))
         steps = whole(clip(wrap(bearing - turn.angle) / turn.rate, -_MAX_STEPS, _MAX_STEPS))
     # Lasers that fire together share the wobble of the motor, and its effect on the count.
-    slots = row(points.slots, t)
+    slots = fma(lane_numbers(), JITTER_SLOTS, slots)
     shared = where(gap > 1.5, 7.0, 2.0) + gather(trace.jitter, slots)
     context = fma(shared, 3.0, clip(miss, -1.0, 1.0) + 1.0)
     surplus = code_count(coder, STEPS + context, steps - expected)
     miss = clip(surplus, -2.0, 2.0)
-    set_row(trace.scratch, 0, miss)
+    set_row(trace.scratch.doubles, 0, miss)
+    store_whole(trace.scratch.wholes, 0, slots)
     for lane in range(DOUBLE_LANES):
-        slot = np.uint64(int(element(points.slots, t * DOUBLE_LANES + lane)))
-        trace.jitter[slot] = element(trace.scratch, lane)
+        slot = np.uint32(element(trace.scratch.wholes, lane))
+        trace.jitter[slot] = element(trace.scratch.doubles, lane)
     return expected + surplus, miss
 
 
 @inline
-def _index_finished_lines(points: Points, trace: Trace, t: int) -> None:
+def _index_finished_lines(gap: Doubles, trace: Trace, t: int) -> None:
+    set_row(trace.scratch.doubles, 0, gap)
     cells = trace.cells
     for lane in range(DOUBLE_LANES):
-        if points.gaps[t, lane] < 0:
+        if trace.scratch.doubles[0, lane] < 0:
             start, azimuths = int(cells[3, lane]), trace.azimuths[:, lane]
             cells[0, lane], cells[1, lane], cells[2, lane] = index_line(
                 azimuths, start, t, trace.tables[lane]

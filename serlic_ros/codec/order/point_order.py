@@ -6,20 +6,19 @@ import numpy as np
 
 from serlic_ros.codec.entropy.residuals import Residuals, code, code_natural, new_residuals
 from serlic_ros.codec.entropy.tables import read_residuals, write_residuals
-from serlic_ros.codec.frame.wire import Reader, Writer, require
+from serlic_ros.codec.frame.wire import VERSION, Reader, Writer, require
 from serlic_ros.codec.order.lines import (
     MAX_LINES,
-    REPEAT,
     UNIQUE,
     VERBATIM,
     Scan,
     arrange,
     count_firings,
     places_on_lines,
-    repeated_points,
-    select,
+    split_kinds,
 )
 from serlic_ros.codec.order.unshuffle import MAX_MOVE, replay
+from serlic_ros.intrinsics import element
 from serlic_ros.jit import kernel
 
 _LINE_CONTEXTS = 4 * 4 * 3
@@ -29,16 +28,26 @@ _LENGTH = np.dtype(np.int32)
 
 
 class PointOrder:
-    """`lines` is in stored order; `moves` (see unshuffle.py) and `kinds` are in `scan`'s."""
+    """`lines` is in stored order; `moves` (see unshuffle.py) and `kinds` are in `scan`'s.
+
+    The rest is as in `Kinds`.
+    """
 
     def __init__(
         self, lines: np.ndarray, scan: Scan, moves: np.ndarray | None, kinds: np.ndarray
     ) -> None:
         self.lines, self.scan, self.moves, self.kinds = lines, scan, moves, kinds
-        self.unique = select(scan, kinds == UNIQUE)
-        self.repeats = select(scan, kinds == REPEAT)
-        self.verbatim = select(scan, kinds == VERBATIM)
-        self.originals = repeated_points(scan, kinds)
+        self.unique, self.repeats, self.verbatim, self.originals, self.slots = split_kinds(
+            scan, kinds
+        )
+
+    def position_places(self) -> np.ndarray:
+        """`slots`, but with each repeat at its original's."""
+        if not len(self.originals):
+            return self.slots
+        places = self.slots.copy()
+        places[self.repeats.order] = self.originals
+        return places
 
     def firings(self) -> np.ndarray:
         """For each stored point, int32, a counter that goes up as its laser fires."""
@@ -62,7 +71,7 @@ def write_point_order(writer: Writer, point_order: PointOrder) -> None:
         write_residuals(writer, stream)
     if is_mixed:
         stream = new_residuals(len(lines), _KIND_CONTEXTS)
-        _code_kinds(stream, point_order.kinds, starts)
+        _code_kinds(stream, point_order.kinds, starts, VERSION)
         write_residuals(writer, stream)
 
 
@@ -83,13 +92,16 @@ def read_point_order(reader: Reader, points: int) -> PointOrder:
         _code_moves(read_residuals(reader, points, _MOVE_CONTEXTS), moves)
         replay(scan, moves)
     if is_mixed:
-        _code_kinds(read_residuals(reader, points, _KIND_CONTEXTS), kinds, scan.starts)
+        _code_kinds(
+            read_residuals(reader, points, _KIND_CONTEXTS), kinds, scan.starts, reader.version
+        )
     return PointOrder(lines, scan, moves, kinds)
 
 
 def _line_memory(count: int) -> tuple[np.ndarray, np.ndarray]:
-    numbers = np.arange(count, dtype=np.int16)
-    return (numbers + numbers[:, None] + 1) % np.int16(count), np.zeros((count, 2), np.int64)
+    twice = np.tile(np.arange(count, dtype=np.int16), 2)
+    successors = np.ndarray((count, count), np.int16, twice, 2, (2, 2)).copy()
+    return successors, np.zeros((count, 2), np.int64)
 
 
 @kernel
@@ -99,16 +111,18 @@ def _code_lines(
     """Each line keeps a list of the lines that follow it, the latest first; code places in it."""
     before = last_rank = 0
     for i in range(len(lines)):
-        options, history = successors[before], recent[before]
+        options, history = successors[np.uint64(before)], recent[np.uint64(before)]
         rank = 0
         while not stream.decoding and options[rank] != lines[i]:
             rank += 1
         context = (min(history[0], 3) * 4 + min(last_rank, 3)) * 3 + min(history[1], 2)
-        rank = min(code_natural(stream, context, rank), len(options) - 1)
-        line = options[rank]
-        for place in range(rank, 0, -1):
-            options[place] = options[place - 1]
-        options[0] = lines[i] = line
+        rank, line = min(code_natural(stream, context, rank), len(options) - 1), options[0]
+        if rank:
+            line = options[rank]
+            for place in range(rank, 0, -1):
+                options[place] = options[place - 1]
+            options[0] = line
+        lines[i] = line
         history[1], history[0] = history[0], rank
         before, last_rank = line, rank
 
@@ -127,14 +141,20 @@ def _code_moves(stream: Residuals, moves: np.ndarray) -> None:
 
 
 @kernel
-def _code_kinds(stream: Residuals, kinds: np.ndarray, starts: np.ndarray) -> None:
+def _code_kinds(stream: Residuals, kinds: np.ndarray, starts: np.ndarray, version: int) -> None:
     """The context is the three kinds before, and two from the same place in the line above."""
     first = second = third = UNIQUE
     for line in range(len(starts) - 1):
-        start = starts[line]
-        for i in range(start, starts[line + 1]):
-            above = min(starts[max(line - 1, 0)] + i - start, start - 2)
-            beside = kinds[above] * 3 + kinds[above + 1] if above >= 0 else 0
+        start, back = starts[line], starts[line] - starts[max(line - 1, 0)]
+        for place in range(start, starts[line + 1]):
+            i, above = np.uint64(place), min(place - back, start - 2)
+            beside = element(kinds, above) * 3 + element(kinds, above + 1) if above >= 0 else 0
             context = ((first * 3 + second) * 9 + beside) * 3 + third
-            kind = min(max(code(stream, context, kinds[i] - 1) + 1, UNIQUE), VERBATIM)
+            # Coded as a change, a kind is mostly 0, for which `code` is fast.
+            if version == 1:
+                kind = min(max(code(stream, context, kinds[i] - 1) + 1, UNIQUE), VERBATIM)
+            else:
+                change = 0 if stream.decoding or kinds[i] == first else (kinds[i] + 3 - first) % 3
+                change = code_natural(stream, context, change)
+                kind = (first + change) % 3 if change else first
             kinds[i], first, second, third = kind, kind, first, second

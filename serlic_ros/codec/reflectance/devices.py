@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
 
 from serlic_ros.codec.reflectance import cpu
-from serlic_ros.codec.reflectance.windows import ModelInput
+from serlic_ros.codec.reflectance.inputs import PointData
+from serlic_ros.codec.reflectance.lockstep import Coders
+from serlic_ros.codec.reflectance.windows import Windows
 from serlic_ros.errors import DeviceError
 from serlic_ros.model.files import Model
 
@@ -16,10 +17,17 @@ DEVICES = ("auto", "cpu", "cuda")
 
 
 class Runner(Protocol):
-    def find_triples(self, model: Model, given: ModelInput) -> np.ndarray: ...
+    def find_triples(
+        self, model: Model, points: PointData, passes: list[Windows], factors: np.ndarray
+    ) -> list[np.ndarray]: ...
 
     def find_classes(
-        self, model: Model, given: ModelInput, decode: Callable[[np.ndarray], np.ndarray]
+        self,
+        model: Model,
+        points: PointData,
+        passes: list[Windows],
+        factors: np.ndarray,
+        coders: Coders,
     ) -> None: ...
 
 

@@ -1,100 +1,93 @@
-"""A frame as the network takes it: lines cut into windows, and those into passes and batches.
+"""Cuts the lines into windows, and deals those into passes and batches.
 
-A *batch* is LANES windows, which advance together, one position a step.
+A *batch* is up to LANES windows, which advance together, one position a step.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from serlic_ros.codec.geometry.polar import Polar
-from serlic_ros.codec.order.neighbours import Neighbours
-from serlic_ros.codec.reflectance import paper
-from serlic_ros.codec.reflectance.classes import Classes
+from serlic_ros.codec.reflectance.paper import has_position
 from serlic_ros.intrinsics import LANES
+from serlic_ros.jit import kernel
 from serlic_ros.model.config import Config
 
-_MIN_WINDOW = 16
+# Part of the frame format.
+MIN_WINDOW = 16
 _MIN_POINTS_A_PASS = 2048
 
 
-class Windows(NamedTuple):
-    """Each array is [batches, LANES]; the longest comes first, and unused lanes have length 0."""
+class Cut(NamedTuple):
+    """How a frame's lines are cut."""
 
-    first: np.ndarray  # int32: place in the sequence
-    length: np.ndarray  # int32
-    line: np.ndarray  # int32: the laser, as far as the model may know it
-    above_end: np.ndarray  # int32: the last place of the line before
+    longest: int  # window
+    lanes: int  # the windows of a batch
+
+
+class Windows(NamedTuple):
+    """Each is float32 [batches, LANES]. The longest comes first; unused lanes have length 0."""
+
+    first: np.ndarray  # place in the sequence
+    length: np.ndarray
+    line: np.ndarray  # the laser, as far as the model may know it
+    above_end: np.ndarray  # the last place of the line before
     below_end: np.ndarray
-    sees_above: np.ndarray  # float32: 1 if that line is coded in an earlier pass, else 0
+    sees_above: np.ndarray  # 1 if that line is coded in an earlier pass, else 0
     sees_below: np.ndarray
 
 
-class PointData(NamedTuple):
-    """The points, by place in the sequence."""
-
-    is_paper: bool  # then `polar` holds what `paper.serialise` makes of it
-    polar: Polar
-    neighbours: Neighbours
-    classes: np.ndarray  # uint8; the decoder fills it in as it goes
-    shares: np.ndarray  # float32 [classes]
+def count_passes(starts: np.ndarray, config: Config) -> int:
+    """Line l is in pass l % passes. A small cloud gets fewer."""
+    return max(1, min(config.passes, int(starts[-1]) // _MIN_POINTS_A_PASS, len(starts) - 1))
 
 
-class ModelInput(NamedTuple):
-    points: PointData
-    passes: list[Windows]
-    factors: np.ndarray  # float32 [classes]; see `Classes.shares`
-    order: np.ndarray | slice  # for each place in the sequence, its place in the scan
+def even_cut(starts: np.ndarray, config: Config, lanes: int = LANES) -> Cut:
+    """The model's own windows, or shorter ones if that is needed to fill a batch in each pass."""
+    filling = -(-int(starts[-1]) // (count_passes(starts, config) * lanes))
+    return Cut(min(config.window, max(MIN_WINDOW, filling)), lanes)
 
 
-def make_input(
-    config: Config,
-    extent: np.ndarray,
-    classes: Classes,
-    starts: np.ndarray,
-    polar: Polar,
-    find_neighbours: Callable[[], Neighbours],
-) -> ModelInput:
-    """With all classes 0, for the caller to fill in."""
-    shares, factors = classes.shares()
-    count = len(polar.range)
-    order: np.ndarray | slice = slice(None)
-    if config.is_paper:
-        order, starts, polar = paper.serialise(polar, config, extent)
-        neighbours, factors = Neighbours(*np.zeros((2, count), np.int32)), np.ones_like(factors)
-    else:
-        neighbours = find_neighbours()
-    points = PointData(config.is_paper, polar, neighbours, np.zeros(count, np.uint8), shares)
-    return ModelInput(points, _cut_windows(starts, config), factors, order)
-
-
-def _cut_windows(starts: np.ndarray, config: Config) -> list[Windows]:
-    """The windows of each pass. A small cloud gets fewer passes and shorter windows."""
-    lengths = np.diff(starts).astype(np.int64)
-    points = int(starts[-1])
-    passes = max(1, min(config.passes, points // _MIN_POINTS_A_PASS, len(lengths)))
-    longest = min(config.window, max(_MIN_WINDOW, -(-points // (passes * LANES))))
-    pieces = -(-lengths // longest)
-    line = np.repeat(np.arange(len(lengths)), pieces)
-    piece = np.arange(len(line)) - (np.cumsum(pieces) - pieces)[line]
-    first, end = (starts[line] + p * lengths[line] // pieces[line] for p in (piece, piece + 1))
-    padded = np.concatenate([[0], lengths, [0]])
-    sees_above = (line % passes > 0) & (padded[line] > 0)
-    sees_below = ((line + 1) % passes < line % passes) & (padded[line + 2] > 0)
-    ends = np.maximum(np.append(starts, points) - 1, 0)
-    laser = np.minimum(line, config.lines - 1) * paper.has_position(config)
-    table = np.stack(
-        [first, end - first, laser, ends[line], ends[line + 2], sees_above, sees_below]
+def cut_windows(starts: np.ndarray, config: Config, cut: Cut) -> list[Windows]:
+    """The windows of each pass."""
+    passes, lasers = count_passes(starts, config), config.lines if has_position(config) else 1
+    table = np.empty(
+        (int(starts[-1]) // cut.longest + len(starts), len(Windows._fields)), np.float32
     )
-    return [_batched(part) for p in range(passes) if (part := table[:, line % passes == p]).size]
+    found = []
+    for turn in range(passes):
+        if count := _list_windows(starts, turn, passes, cut.longest, lasers, table):
+            # The longest first, so that those of a batch end at about the same step.
+            order = np.argsort(-table[:count, 1], kind="stable")
+            batches = np.zeros((table.shape[1], -(-count // cut.lanes), LANES), np.float32)
+            _deal(table, order, cut.lanes, batches)
+            found.append(Windows(*batches))
+    return found
 
 
-def _batched(table: np.ndarray) -> Windows:
-    """The longest windows first, so that those of a batch end at about the same step."""
-    table = table[:, np.argsort(-table[1], kind="stable")]
-    batches = np.zeros((len(table), -(-table.shape[1] // LANES), LANES), np.int32)
-    batches.reshape(len(table), -1)[:, : table.shape[1]] = table
-    return Windows(*batches[:5], *batches[5:].astype(np.float32))
+@kernel
+def _list_windows(
+    starts: np.ndarray, turn: int, passes: int, longest: int, lasers: int, table: np.ndarray
+) -> int:
+    """Fill a row of `table` for each window of one pass, and return their number."""
+    count, lines = 0, len(starts) - 1
+    for line in range(turn, lines, passes):
+        start, end, beyond = starts[line], starts[line + 1], starts[min(line + 2, lines)]
+        sees_above = turn > 0 and starts[line - 1] < start
+        sees_below = (line + 1) % passes < turn and end < beyond
+        pieces = -(-(end - start) // longest)
+        for piece in range(pieces):
+            first, last = piece * (end - start) // pieces, (piece + 1) * (end - start) // pieces
+            row, count = table[count], count + 1
+            row[0], row[1], row[2] = start + first, last - first, min(line, lasers - 1)
+            row[3], row[4] = max(start - 1, 0), max(beyond - 1, 0)
+            row[5], row[6] = sees_above, sees_below
+    return count
+
+
+@kernel
+def _deal(table: np.ndarray, order: np.ndarray, lanes: int, batches: np.ndarray) -> None:
+    for window in range(len(order)):
+        for column in range(len(batches)):
+            batches[column, window // lanes, window % lanes] = table[order[window], column]

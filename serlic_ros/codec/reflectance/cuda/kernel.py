@@ -13,8 +13,9 @@ from numba import cuda
 from numba.core.dispatcher import Dispatcher
 
 from serlic_ros.codec.reflectance import probabilities
-from serlic_ros.codec.reflectance.probabilities import SUMS, TRIPLE, WEIGHTS, Progress, Scratch
-from serlic_ros.codec.reflectance.windows import PointData, Windows
+from serlic_ros.codec.reflectance.inputs import PointData
+from serlic_ros.codec.reflectance.probabilities import Progress, Scratch
+from serlic_ros.codec.reflectance.windows import Windows
 from serlic_ros.model.packing import Weights
 
 IS_SIMULATED = bool(cuda.config.ENABLE_CUDASIM)
@@ -60,18 +61,22 @@ def entry(matrix: np.ndarray, row: int, column: int, _columns: int) -> Any:
 
 
 @_replacement
-def prefetch(_array: np.ndarray, _offset: int) -> None:
-    pass
+def gather(table: np.ndarray, entries: Any) -> tuple[Any, ...]:
+    entry = table[int(to_float(entries))]
+    return splat(entry[0]), splat(entry[1]), splat(entry[2]), splat(entry[3])
+
+
+_REPLACEMENTS["gather_ahead"] = gather
+
+
+@_replacement
+def pick(rows: np.ndarray, choices: Any) -> Any:
+    return load(rows, int(to_float(choices)))
 
 
 @_replacement
 def my_share(count: int) -> range:
     return range(cuda.threadIdx.y, count, cuda.blockDim.y)
-
-
-@_replacement
-def my_lanes() -> range:
-    return range(cuda.threadIdx.x, cuda.threadIdx.x + 1)
 
 
 @_replacement
@@ -82,12 +87,6 @@ def is_first_thread() -> bool:
 @_replacement
 def sync_threads() -> None:
     cuda.syncthreads()
-
-
-@_replacement
-def look_up(table: np.ndarray, choices: np.ndarray, out: np.ndarray, _scratch: np.ndarray) -> None:
-    for j in my_share(table.shape[1]):
-        store(out, j, load(out, j) + table[int(choices[cuda.threadIdx.x]), j])
 
 
 @functools.cache
@@ -112,28 +111,24 @@ def predict(
     windows: Windows,
     progress: Progress,
     scratch: Scratch,
-    rows: np.ndarray,
+    results: np.ndarray,
     first_step: int,
+    is_decoding: bool,
 ) -> None:
-    """Fill `rows` [steps, batches, LANES, entries] for some steps, unused lanes too."""
+    """Fill `results` [steps, batches, rows, LANES] for some steps, unused lanes too."""
     batch, lane = cuda.blockIdx.x, cuda.threadIdx.x
-    activations, inputs = scratch.activations[batch], scratch.inputs[batch]
-    is_decoding = rows.shape[3] > TRIPLE
-    for step in range(len(rows)):
+    own = Scratch(scratch.activations[batch], scratch.inputs[batch], scratch.result[batch])
+    for step in range(len(results)):
         _predict_batch(
-            weights,
-            points,
-            windows,
-            progress,
-            activations,
-            inputs,
-            batch,
-            first_step + step,
-            is_decoding,
+            weights, points, windows, progress, own, batch, first_step + step, is_decoding
         )
         if is_first_thread():
-            row = rows[step, batch, lane]
-            for k in range(1 if is_decoding else TRIPLE):
-                row[k] = activations[SUMS, k, lane]
-            for k in range(len(points.shares) if is_decoding else 0):
-                row[1 + k] = activations[WEIGHTS, k, lane]
+            for row in range(results.shape[2]):
+                results[step, batch, row, lane] = own.result[row, lane]
+
+
+def update(points: PointData, places: np.ndarray, rows: np.ndarray) -> None:
+    """Take over the entries of both tables for some places, from `rows` [places, 8]."""
+    row, place = rows[cuda.blockIdx.x], places[cuda.blockIdx.x]
+    for column in range(4):
+        points.samples[place, column], points.links[place, column] = row[column], row[4 + column]

@@ -4,22 +4,24 @@ from __future__ import annotations
 
 import functools
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numba import cuda
 
 from serlic_ros.codec.reflectance.cuda import kernel
+from serlic_ros.codec.reflectance.inputs import PointData
+from serlic_ros.codec.reflectance.lockstep import Coders, take_classes
 from serlic_ros.codec.reflectance.probabilities import (
-    SPARE_ENTRIES,
     TRIPLE,
     new_scratch,
     start_pass,
 )
-from serlic_ros.codec.reflectance.windows import ModelInput, Windows
+from serlic_ros.codec.reflectance.windows import Windows
 from serlic_ros.errors import DeviceError
 from serlic_ros.intrinsics import LANES
+from serlic_ros.jit import kernel as cpu_kernel
 from serlic_ros.model.files import Model
 from serlic_ros.model.layers import GROUP
 
@@ -32,50 +34,68 @@ def require_gpu() -> None:
         raise DeviceError("device is cuda, but no NVIDIA GPU with a working driver was found")
 
 
-def find_triples(model: Model, given: ModelInput) -> np.ndarray:
-    """float32 [points, TRIPLE], in the order of pass, step, batch and lane."""
-    parts = []
-    for windows, launch in _passes(model, given, _upload(given.points)):
+def find_triples(
+    model: Model, points: PointData, passes: list[Windows], factors: np.ndarray
+) -> list[np.ndarray]:
+    """For each lane, float32 [its points, TRIPLE], in the order of pass, step and batch."""
+    parts, uploaded = [], _upload(points)
+    for windows in passes:
         is_point = np.arange(windows.length.max())[:, None, None] < windows.length
-        rows = cuda.device_array((*is_point.shape, TRIPLE), np.float32)
-        launch(rows, 0)
-        parts.append(rows.copy_to_host()[is_point])
-    return np.concatenate(parts)
+        results = cuda.device_array((*is_point.shape[:2], TRIPLE, LANES), np.float32)
+        _launcher(model, uploaded, windows, factors)(results, 0, False)
+        found = results.copy_to_host()
+        parts.append([found[..., lane][is_point[..., lane]] for lane in range(LANES)])
+    return [np.concatenate(lane) for lane in zip(*parts, strict=True)]
 
 
 def find_classes(
-    model: Model, given: ModelInput, decode: Callable[[np.ndarray], np.ndarray]
+    model: Model, points: PointData, passes: list[Windows], factors: np.ndarray, coders: Coders
 ) -> None:
-    """Fill in the frame's classes. `decode` turns one step's rows into classes."""
-    classes, points = given.points.classes, _upload(given.points)
-    for windows, launch in _passes(model, given, points):
-        host = np.zeros((1, *windows.first.shape, model.config.classes + SPARE_ENTRIES), np.float32)
-        rows = cuda.to_device(host)
-        for step in range(windows.length.max()):
-            launch(rows, step)
-            rows.copy_to_host(host)
-            is_point = step < windows.length
-            classes[windows.first[is_point] + step] = decode(host[0, is_point])
-            points.classes.copy_to_device(classes)
+    """Fill in the points' classes. The CPU takes them from the coders, after each step."""
+    uploaded = _upload(points)
+    for windows in passes:
+        launch = _launcher(model, uploaded, windows, factors)
+        host = new_scratch(model, 1, len(windows.first)).result
+        results = cuda.to_device(host)
+        for step in range(int(windows.length.max())):
+            launch(results, step, True)
+            results.copy_to_host(host)
+            places = _take_step(points, windows, step, host[0], coders)
+            rows = cuda.to_device(np.hstack([points.samples[places], points.links[places]]))
+            _compiled(kernel.update)[len(places), 1](uploaded, cuda.to_device(places), rows)
 
 
-def _passes(
-    model: Model, given: ModelInput, points: Any
-) -> Iterator[tuple[Windows, Callable[..., None]]]:
-    """Each pass's windows, and the kernel with all but its last two arguments given."""
-    threads = min(kernel.MAX_THREADS, model.config.width // GROUP)
-    for windows in given.passes:
-        batches = len(windows.first)
-        state = windows, start_pass(model, windows, given.factors), new_scratch(model, batches)
-        launch = _compiled()[batches, (LANES, threads)]
-        yield windows, functools.partial(launch, _weights(model), points, *map(_upload, state))
+def _take_step(
+    points: PointData, windows: Windows, step: int, results: np.ndarray, coders: Coders
+) -> np.ndarray:
+    """Returns the places that were decoded."""
+    for batch, result in enumerate(results):
+        _take_classes(points, windows, batch, step, result, coders)
+    return windows.first[step < windows.length].astype(np.int64) + step
+
+
+@cpu_kernel
+def _take_classes(
+    points: PointData, windows: Windows, batch: int, step: int, result: np.ndarray, coders: Coders
+) -> None:
+    take_classes(points, windows, batch, step, result, coders)
+
+
+def _launcher(
+    model: Model, points: Any, windows: Windows, factors: np.ndarray
+) -> Callable[..., None]:
+    """The kernel for one pass, with all but its last three arguments given."""
+    batches, threads = len(windows.first), min(kernel.MAX_THREADS, model.config.width // GROUP)
+    state = windows, start_pass(model, windows, factors), new_scratch(model, batches)
+    launch = _compiled(kernel.predict)[batches, (LANES, threads)]
+    return functools.partial(launch, _weights(model), points, *map(_upload, state))
 
 
 @functools.cache
-def _compiled() -> Any:
+def _compiled(function: Callable[..., None]) -> Any:
     # The bound keeps each thread's registers few enough for a whole block.
     options = {} if kernel.IS_SIMULATED else {"launch_bounds": LANES * kernel.MAX_THREADS}
-    return cuda.jit(kernel.predict, **options)
+    return cuda.jit(function, **options)
 
 
 @functools.lru_cache(maxsize=4)

@@ -124,10 +124,10 @@ MISCODE = """
 import dataclasses
 from serlic_ros.cloud import as_cloud
 build = node.Encoder.build_contexts
-def miscode(encoder, source):
+def miscode(encoder, source, *hints):
     cloud = as_cloud(source)
     wrong = dataclasses.replace(cloud, data=cloud.point_bytes()[::-1].tobytes())
-    return build(encoder, wrong if {when} else cloud)
+    return build(encoder, wrong if {when} else cloud, *hints)
 node.Encoder.build_contexts = miscode
 """
 

@@ -1,6 +1,7 @@
 """The encoder node: PointCloud2 in, CompressedCloud out. Its methods follow a cloud's way."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -9,7 +10,16 @@ from rclpy.parameter import Parameter
 from sensor_msgs.msg import PointCloud2
 
 from serlic_ros import preview
-from serlic_ros.codec import Encoder, Pipeline, describe, encode_plain, self_test, warmup
+from serlic_ros.codec import (
+    Encoder,
+    Pipeline,
+    describe,
+    encode_plain,
+    self_test,
+    stream_hints,
+    warmup,
+)
+from serlic_ros.codec.pipeline import usable_cores
 from serlic_ros.errors import CloudError, SerlicError
 from serlic_ros.nodes.codec.frame_output import FrameOutput
 from serlic_ros.nodes.codec.node import CodecNode
@@ -38,6 +48,7 @@ class EncoderNode(CodecNode):
         warmup(model, self.device)
         self_test(self._encoder)
         self.get_logger().info(f"precision {_text(_precision(precision))}, model {model}")
+        self._hints = stream_hints()
         self._spot_check = SpotCheck(self.device)
         self._chosen: set[float] = set()  # by `auto`, since the last report
         self._logged: set[float] = set()
@@ -75,8 +86,12 @@ class EncoderNode(CodecNode):
         if for_link or self._output.is_wanted():
             self._worker.put([for_link or arrival])
 
-    def _choose_encoder(self, arrival: Arrival) -> tuple[Encoder, PointCloud2]:
-        encoder = self._encoder.at_precision(_precision(self.get_parameter("precision").value))
+    def _choose_encoder(self, arrival: Arrival) -> Callable[[], Any]:
+        """The cloud's first stage, with the settings and the hints as they are at its turn."""
+        precision = _precision(self.get_parameter("precision").value)
+        if precision != self._encoder.precision:
+            self._encoder, self._hints = self._encoder.at_precision(precision), stream_hints()
+        encoder = self._encoder
         if encoder.model and self._worker.lag() >= _LAGGING:
             encoder = encoder.without_model()
             self._statistics.count("without_network")
@@ -85,16 +100,13 @@ class EncoderNode(CodecNode):
                 "coded without the model, which costs some bytes and loses nothing",
                 throttle_duration_sec=60.0,
             )
-        return encoder, arrival.message
+        return partial(encoder.build_contexts, arrival.message, next(self._hints))
 
     def _pipeline(self) -> Pipeline:
         _, run_network, write_frame = self._encoder.stages
-        stages = {
-            "context": lambda chosen: chosen[0].build_contexts(chosen[1]),
-            "network": run_network,
-            "coder": write_frame,
-        }
-        return Pipeline([self._statistics.timed(name, stage) for name, stage in stages.items()])
+        stages = {"context": lambda first: first(), "network": run_network, "coder": write_frame}
+        timed = [self._statistics.timed(name, stage) for name, stage in stages.items()]
+        return Pipeline(timed, max(1, usable_cores() // 2))
 
     def _on_frame(self, arrival: Arrival, frame: bytes) -> None:
         if not self._output.fault:

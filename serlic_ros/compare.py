@@ -1,11 +1,13 @@
 """Check a decoded cloud against its original. Shares no code with the codec, on purpose."""
 
 from dataclasses import replace
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
 from serlic_ros.cloud import Cloud, PointField, as_cloud
+from serlic_ros.selection import FieldNames, checked_fields, named_fields
 
 LAYOUT = (
     "header", "height", "width", "fields", "is_bigendian", "point_step", "row_step", "is_dense",
@@ -14,27 +16,34 @@ _AXES = ("x", "y", "z")
 _BLOCK = 1 << 15  # values at a time, so that the work stays in the cache
 
 
-def broken_promises(original: Any, restored: Any, precision: float) -> list[str]:
+def broken_promises(
+    original: Any, restored: Any, precision: float, fields: FieldNames = None
+) -> list[str]:
     """One sentence for each way in which `restored` differs from `original` more than it may.
 
     Finite x, y and z may move by `precision / 2` plus one ulp, unless `precision` is 0 or another
     field overlaps them. The header, the layout and every other byte must be the same.
+    With `fields`, that holds for the named fields of `original`, packed without padding.
     """
-    return compare(original, restored, precision)[0]
+    return compare(original, restored, precision, fields)[0]
 
 
-def largest_errors(original: Any, restored: Any) -> dict[str, float]:
+def largest_errors(original: Any, restored: Any, fields: FieldNames = None) -> dict[str, float]:
     """Each field's largest absolute error: infinite where a NaN or an infinity changed.
 
     Empty if the layouts differ, which `broken_promises` reports.
     """
     before = as_cloud(original)
-    return compare(before, replace(as_cloud(restored), header=before.header), 0)[1]
+    return compare(before, replace(as_cloud(restored), header=before.header), 0, fields)[1]
 
 
-def compare(original: Any, restored: Any, precision: float) -> tuple[list[str], dict[str, float]]:
+def compare(
+    original: Any, restored: Any, precision: float, fields: FieldNames = None
+) -> tuple[list[str], dict[str, float]]:
     """Both of the above, in one pass."""
     before, after = as_cloud(original), as_cloud(restored)
+    if names := checked_fields(fields):
+        before = _packed(before, named_fields(before, names))
     broken = [
         f"{name} was {getattr(before, name)}, but came back as {getattr(after, name)}"
         for name in LAYOUT
@@ -49,10 +58,10 @@ def compare(original: Any, restored: Any, precision: float) -> tuple[list[str], 
         return broken, errors
 
     changed = np.frombuffer(before.data, np.uint8) != np.frombuffer(after.data, np.uint8)
-    fields = before.sized_fields if before.height * before.width else []
+    sized = before.sized_fields if before.height * before.width else []
     # Mostly the axes account for every changed byte, and the other fields need no look.
-    movable = [f for f in fields if precision and f.name in _AXES and not _is_overlapped(f, before)]
-    for group in (movable, [field for field in fields if field not in movable]):
+    movable = [f for f in sized if precision and f.name in _AXES and not _is_overlapped(f, before)]
+    for group in (movable, [field for field in sized if field not in movable]):
         for field in group:
             fault, error = _check_field(field, before, after, precision * (group is movable))
             broken += fault
@@ -88,6 +97,18 @@ def moved_too_far(
         limit = np.longdouble(precision) / 2 + ulp + np.broadcast_to(slack, error.shape)[changed]
         too_far = np.count_nonzero(~(exact <= limit))
         return float(max(error.max(initial=0), exact.max(initial=0))), int(too_far)
+
+
+def _packed(cloud: Cloud, fields: list[PointField]) -> Cloud:
+    """The twin of the encoder's `keep_fields`, so that a fault in either shows."""
+    *starts, step = accumulate((field.end - field.offset for field in fields), initial=0)
+    moved = [replace(field, offset=start) for field, start in zip(fields, starts, strict=True)]
+    data = bytearray(cloud.height * cloud.width * step)
+    packed = replace(cloud, fields=moved, point_step=step, row_step=cloud.width * step, data=b"")
+    for old, new in zip(fields, moved, strict=True) if data else ():
+        bits = f"u{old.dtype().itemsize}"
+        _elements(data, new, packed, bits)[...] = _elements(cloud.data, old, cloud, bits)
+    return replace(packed, data=bytes(data))
 
 
 def _check_field(

@@ -9,6 +9,10 @@ class CloudError(SerlicError, ValueError):
     """A cloud is malformed or past a limit, or a setting for coding it is invalid."""
 
 
+class FieldError(CloudError):
+    """The fields to keep are not among a cloud's."""
+
+
 class FrameError(SerlicError, ValueError):
     """Compressed data is damaged, foreign or of a newer format."""
 

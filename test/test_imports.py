@@ -17,7 +17,17 @@ LAYERS = [
     {"streams"},
     {"codec", "preview"},
     {"model"},
-    {"cloud", "colcon_venv", "compare", "errors", "intrinsics", "jit", "odometry", "simulate"},
+    {
+        "cloud",
+        "colcon_venv",
+        "compare",
+        "errors",
+        "intrinsics",
+        "jit",
+        "odometry",
+        "selection",
+        "simulate",
+    },
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
 TREES = {

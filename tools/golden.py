@@ -62,11 +62,12 @@ def add(folder: Path = FOLDER) -> None:
     for name, make in cases().items():
         if name in listed(folder / FRAMES):
             continue
-        cloud, precision, model = make()
+        cloud, precision, model, *rest = make()
+        fields = rest[0] if rest else None
         if isinstance(model, bytes):
             model = create(folder / f"frames/{name}.safetensors", model)
-        frame = encode(cloud, precision, model)
-        if broken := broken_promises(cloud, restored := decode(frame), precision):
+        frame = encode(cloud, precision, model, fields=fields)
+        if broken := broken_promises(cloud, restored := decode(frame), precision, fields):
             sys.exit(f"{name}: {broken[0]}")
         if model != "none" and not describe(frame).model_hash:
             sys.exit(f"{name}: the frame does not use its model")

@@ -15,12 +15,14 @@ from serlic_ros.model.store import load_model, shipped_files
 from serlic_ros.simulate import scan
 
 # The cloud, the precision, and the model: a name, a path, or a file that travels with the frame.
-Case = tuple[Cloud, float, str | Path | bytes]
+# Last, the fields to keep, unless all are.
+Case = tuple[Cloud, float, str | Path | bytes] | tuple[Cloud, float, str, tuple[str, ...]]
 
 
 def cases() -> dict[str, Callable[[], Case]]:
     """Each shipped model gets one frame, and each coding mode one in every format version."""
     modes = [
+        some_fields,
         empty, few_points, noise, lossless, float64, integers, no_lattice, rough_beams, camera,
         nodding, walk, no_scan, no_scan_lossless, no_axes, dual_returns, shuffled, big_endian,
         many_fields, own_softmax, own_paper_range, own_paper_position, many_lines, odd_layout,
@@ -68,6 +70,10 @@ def _with_axes(fields: dict[str, np.ndarray], change: Callable[[np.ndarray], np.
 
 def empty() -> Case:
     return Cloud(Header(Time(-1, 0), "línea"), 0, 0, [], False, 0, 0, b"", True), 0.001, "none"
+
+
+def some_fields() -> Case:
+    return _cloud(_sector(16, 4, 50), align=True), 0.001, "none", ("x", "y", "z", "ring")
 
 
 def few_points() -> Case:

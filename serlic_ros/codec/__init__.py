@@ -14,6 +14,7 @@ from serlic_ros.codec.pipeline import Outcome, Pipeline
 from serlic_ros.codec.self_test import self_test
 from serlic_ros.codec.warmup import warmup
 from serlic_ros.model.store import ModelName, accept_model
+from serlic_ros.selection import FieldNames
 
 __all__ = [
     "Decoder", "Encoder", "FrameInfo", "Outcome", "Pipeline",
@@ -31,6 +32,7 @@ def encode(
     precision: float | None = None,
     model: ModelName = DEFAULT_MODEL,
     device: str = "auto",
+    fields: FieldNames = None,
 ) -> bytes:
     """Compress a `Cloud`, any object with PointCloud2's attributes, or a structured array.
 
@@ -38,8 +40,9 @@ def encode(
     Without a `precision` it is 0.001, or 0 for a cloud whose own detail is not far above that.
     `model` is a shipped model's name, the path of a .safetensors file, or "none".
     `device` is where the network runs: "auto", "cpu" or "cuda". It changes no byte.
+    `fields` names those to keep, packed without padding; the others are lost.
     """
-    return Encoder(precision, model, device)(cloud)
+    return Encoder(precision, model, device, fields)(cloud)
 
 
 def decode(data: bytes, model: ModelName | None = None, device: str = "auto") -> Cloud:
@@ -52,13 +55,14 @@ def encode_stream(
     precision: float | None = None,
     model: ModelName = DEFAULT_MODEL,
     device: str = "auto",
+    fields: FieldNames = None,
 ) -> Iterator[bytes]:
     """`encode` for each cloud in turn, with the three stages working on different clouds.
 
     A cloud may reuse the choices made for an earlier one, so its frame can differ from `encode`'s.
     """
     # Each cloud is copied as it is drawn, since its source may fill the same buffer again.
-    return Encoder(precision, model, device).pipeline().map(map(as_cloud, clouds))
+    return Encoder(precision, model, device, fields).pipeline().map(map(as_cloud, clouds))
 
 
 def decode_stream(

@@ -29,6 +29,7 @@ from serlic_ros.codec.reflectance.devices import Runner, choose_runner
 from serlic_ros.errors import CloudError
 from serlic_ros.model.files import Model
 from serlic_ros.model.store import ModelName, accept_model, is_shipped, load_model
+from serlic_ros.selection import FieldNames, checked_fields, keep_fields
 
 DEFAULT_MODEL = "general"
 
@@ -40,15 +41,21 @@ class Draft(NamedTuple):
     envelope: Envelope | None = None
     sections: tuple[Writer, ...] = ()
     reflectance: ReflectanceEncoder | None = None
+    source_fields: tuple[str, ...] | None = None
 
 
 class Encoder:
     """Holds the settings. Frames share no state, so any threads may call the stages at once."""
 
     def __init__(
-        self, precision: float | None = None, model: ModelName = DEFAULT_MODEL, device: str = "auto"
+        self,
+        precision: float | None = None,
+        model: ModelName = DEFAULT_MODEL,
+        device: str = "auto",
+        fields: FieldNames = None,
     ) -> None:
         self.precision, self.device = _checked(precision), device
+        self.fields = checked_fields(fields)
         self.model: Model | None = load_model(model)
         self._runner: Runner = choose_runner(device)
         # The file that must travel with the frames; see `accept_model`.
@@ -60,12 +67,17 @@ class Encoder:
 
     @property
     def stages(self) -> tuple[Stage, ...]:
-        """Only the first depends on `precision` and `model`."""
+        """Only the first depends on `precision`, `model` and `fields`."""
         return self.build_contexts, self.run_network, self.write_frame
 
     def at_precision(self, precision: float | None) -> Encoder:
         other = copy.copy(self)
         other.precision = _checked(precision)
+        return other
+
+    def with_all_fields(self) -> Encoder:
+        other = copy.copy(self)
+        other.fields = None
         return other
 
     def without_model(self) -> Encoder:
@@ -85,8 +97,9 @@ class Encoder:
     def build_contexts(self, source: Any, hints: Hints | None = None) -> Draft:
         """CC: split the fields, recover the scan lines, and predict all but the reflectance."""
         with closing(hints or Hints()) as own:
-            cloud = as_cloud(source)
-            return Draft(cloud) if is_opaque(cloud) else self._draft(cloud, own.choices_for(cloud))
+            cloud, source_fields = _selected(source, self.fields)
+            draft = Draft(cloud) if is_opaque(cloud) else self._draft(cloud, own.choices_for(cloud))
+            return draft._replace(source_fields=source_fields)
 
     def _draft(self, cloud: Cloud, choices: Choices) -> Draft:
         point_bytes, spare = split_rows(cloud)
@@ -137,16 +150,25 @@ class Encoder:
         sections = [writer.finish() for writer in draft.sections]
         size = sum(1 + len(section) for section in sections)  # each has its length
         if draft.envelope and size < len(draft.source.data):
-            return seal(draft.envelope, sections)
-        return encode_plain(draft.source, self.precision or 0.0)
+            return seal(replace(draft.envelope, source_fields=draft.source_fields), sections)
+        return _seal_plain(draft.source, draft.source_fields, self.precision or 0.0)
 
 
-def encode_plain(cloud: Any, precision: float = 0.0) -> bytes:
+def encode_plain(cloud: Any, precision: float = 0.0, fields: FieldNames = None) -> bytes:
     """An exact frame that needs no predictor: the cloud's bytes through zlib."""
-    cloud = as_cloud(cloud)
+    return _seal_plain(*_selected(cloud, checked_fields(fields)), precision)
+
+
+def _selected(source: Any, fields: tuple[str, ...] | None) -> tuple[Cloud, tuple[str, ...] | None]:
+    """The cloud to code; and with `fields`, the names of all that it had."""
+    cloud = as_cloud(source)
+    return keep_fields(cloud, fields), fields and tuple(field.name for field in cloud.fields)
+
+
+def _seal_plain(cloud: Cloud, source_fields: tuple[str, ...] | None, precision: float) -> bytes:
     data = cloud.data
     envelope = Envelope(replace(cloud, data=b""), len(data), checksum(data), precision, True)
-    return seal(envelope, [zlib.compress(data, 1)])
+    return seal(replace(envelope, source_fields=source_fields), [zlib.compress(data, 1)])
 
 
 def _checked(precision: Any) -> float | None:

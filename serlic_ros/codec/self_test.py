@@ -23,7 +23,7 @@ def self_test(encoder: Encoder) -> None:
             raise SerlicError(f"{GOLDEN_FOLDER} has no frames")
         for path in paths:
             decoder(path.read_bytes())
-        frame = encoder(cloud)
+        frame = encoder.with_all_fields()(cloud)
         if broken := broken_promises(cloud, decoder(frame), describe(frame).precision):
             raise SerlicError(broken[0])
     except SerlicError as error:

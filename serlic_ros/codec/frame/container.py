@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import xxhash
 
@@ -18,6 +19,14 @@ _CHECKSUM_BYTES = 8
 _BODY = len(MAGIC) + 1 + _CHECKSUM_BYTES
 _MAX_SECTIONS = 2 + MAX_COLUMNS  # the spare bytes and the layout come first
 _BIG_ENDIAN, _DENSE, _OPAQUE, _TURNED, _MODELLED, _PREVIEW = (1 << bit for bit in range(6))
+_SELECTED, _CONVERTED = 1 << 6, 1 << 7
+
+
+class SourceMessage(NamedTuple):
+    """What it takes to restore a message that was no PointCloud2."""
+
+    type: str
+    data: bytes
 
 
 @dataclass(frozen=True)
@@ -34,6 +43,8 @@ class Envelope:
     modelled_column: int = 0
     is_preview: bool = False  # the sections are those of `serlic_ros.preview`
     version: int = VERSION
+    source_fields: tuple[str, ...] | None = None  # all their names, if only some were to be kept
+    source_message: SourceMessage | None = None
 
 
 def checksum(data: bytes | memoryview) -> bytes:
@@ -55,6 +66,8 @@ def seal(envelope: Envelope, sections: list[bytes]) -> bytes:
         | _TURNED * envelope.is_turned
         | _MODELLED * (envelope.model_hash is not None)
         | _PREVIEW * envelope.is_preview
+        | _SELECTED * (envelope.source_fields is not None)
+        | _CONVERTED * (envelope.source_message is not None)
     )
     if envelope.model_hash is not None:
         writer.raw(envelope.model_hash)
@@ -67,6 +80,13 @@ def seal(envelope: Envelope, sections: list[bytes]) -> bytes:
     for field in cloud.fields:
         writer.text(field.name)
         writer.number(field.offset, field.datatype, field.count)
+    if envelope.source_fields is not None:
+        writer.number(len(envelope.source_fields))
+        for name in envelope.source_fields:
+            writer.text(name)
+    if envelope.source_message:
+        writer.text(envelope.source_message.type)
+        writer.blob(envelope.source_message.data)
     for section in sections:
         writer.blob(section)
     body = writer.finish()
@@ -77,7 +97,7 @@ def unseal(data: bytes) -> tuple[Envelope, list[memoryview]]:
     version, body = _checked_body(data)
     reader = Reader(body)
     data_checksum = bytes(reader.take(_CHECKSUM_BYTES))
-    flags = reader.number(2 * (_PREVIEW if version > 1 else _MODELLED) - 1)
+    flags = reader.number(2 * (_CONVERTED if version > 1 else _MODELLED) - 1)
     model_hash = bytes(reader.take(HASH_BYTES)) if flags & _MODELLED else None
     modelled_column = reader.number() if model_hash else 0
     precision = reader.double()
@@ -90,6 +110,11 @@ def unseal(data: bytes) -> tuple[Envelope, list[memoryview]]:
         PointField(reader.text(), reader.number(), reader.number(), reader.number())
         for _ in range(count)
     ]
+    source_fields = source_message = None
+    if flags & _SELECTED:
+        source_fields = tuple(reader.text() for _ in range(reader.number(MAX_FIELDS)))
+    if flags & _CONVERTED:
+        source_message = SourceMessage(reader.text(), bytes(reader.blob()))
     is_bigendian, is_dense = bool(flags & _BIG_ENDIAN), bool(flags & _DENSE)
     cloud = Cloud(header, height, width, fields, is_bigendian, point_step, row_step, b"", is_dense)
     try:
@@ -110,6 +135,8 @@ def unseal(data: bytes) -> tuple[Envelope, list[memoryview]]:
         modelled_column,
         bool(flags & _PREVIEW),
         version,
+        source_fields,
+        source_message,
     ), sections
 
 

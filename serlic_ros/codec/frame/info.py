@@ -20,6 +20,7 @@ class FrameInfo:
     bytes_by_field: dict[str, int]  # adds up to the frame's size
     data_size: int  # of the decoded cloud
     is_preview: bool
+    left_out: tuple[str, ...] | None  # the fields that `fields` did not name; None without it
 
 
 def section_names(envelope: Envelope) -> list[str]:
@@ -43,6 +44,7 @@ def describe(data: bytes) -> FrameInfo:
         sizes[name] += len(section)
     sizes[HEADER] += len(data) - sizes.total()
     model_hash = envelope.model_hash.hex() if envelope.model_hash else None
+    kept, names_before = {field.name for field in cloud.fields}, envelope.source_fields
     return FrameInfo(
         envelope.precision,
         model_hash,
@@ -51,4 +53,5 @@ def describe(data: bytes) -> FrameInfo:
         dict(sizes),
         envelope.data_size,
         envelope.is_preview,
+        None if names_before is None else tuple(n for n in names_before if n not in kept),
     )

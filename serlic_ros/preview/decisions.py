@@ -24,6 +24,8 @@ _EDGES = (0, 14, 42, 96, 180, 300, 460, 660, 900, 1170, 1460, 1755)
 _CHANCES = (6, 26, 66, 135, 237, 377, 557, 777, 1033, 1314, 1607, 1901)
 _BINS = len(_EDGES)
 _GROUPS_A_BYTE = 512  # the likeliest group takes more than this part of a byte
+# The coder's first state. From 0, a run of no surprises would take no bytes, however long.
+_START = np.array([0, 1], np.uint32)
 
 _PROBABILITIES = np.arange(ONE)
 # For each probability of a yes: twice its bin, plus the likelier answer.
@@ -74,7 +76,7 @@ def write_decisions(log: Decisions) -> bytes:
     counts = np.zeros(_BINS, np.int64)
     _sort_into_bins(entries, groups, counts)
     sizes = -(-counts // 8)
-    coder, writer = constriction.stack.AnsCoder(), Writer()
+    coder, writer = constriction.stack.AnsCoder(_START), Writer()
     for row, size, table in reversed([*zip(groups, sizes, _tables(), strict=True)]):
         coder.encode_reverse(row[:size].astype(np.int32), table)
     writer.number(*sizes)
@@ -88,7 +90,7 @@ def read_decisions(reader: Reader) -> Decisions:
     coder = read_coder(reader)
     pairs = zip(_tables(), sizes.tolist(), strict=True)
     groups = [coder.decode(table, size).astype(np.uint8) for table, size in pairs]
-    require(coder.is_empty(), "coded data is left over")
+    require(np.array_equal(coder.get_compressed(), _START), "its bins do not match their data")
     entries = np.unpackbits(np.concatenate([*groups, np.zeros(1, np.uint8)]), bitorder="little")
     ends = 8 * np.cumsum(sizes)
     return Decisions(True, entries, ends - 8 * sizes, ends)

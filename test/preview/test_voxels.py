@@ -135,3 +135,10 @@ def test_a_cloud_without_xyz_is_refused_and_the_stream_goes_on():
 def test_bad_settings_are_refused_at_once(wrong):
     with pytest.raises(CloudError, match=r"voxel|frame_bytes"):
         serlic_ros.preview_stream([], **wrong)
+
+
+@pytest.mark.parametrize("shade", [{"intensity": 0}, {"rgb": 0}, {"rgb": 0xFFFFFF}])
+def test_a_large_cloud_with_no_surprises_decodes(shade):
+    xyz = np.indices((300, 300, 1)).reshape(3, -1).T + 1
+    cloud = cloud_of(xyz, **{name: np.full(len(xyz), value, "u4") for name, value in shade.items()})
+    assert [view.width for view in views_of([cloud] * 3, voxel=1)] == [len(xyz)] * 3

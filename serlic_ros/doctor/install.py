@@ -46,12 +46,13 @@ def check_codec(model: str) -> Iterator[Finding]:
     """The cache, and then the self-test. Kernels that the cache lacks are compiled."""
     from numba.core import event
 
-    from serlic_ros import codec
+    from serlic_ros import codec, preview
     from serlic_ros.jit import cache_directory
 
     folder, start = cache_directory(), time.perf_counter()
     with event.install_recorder("numba:compile") as compilations:
         codec.warmup(model)
+        preview.warmup()
     seconds = f"{time.perf_counter() - start:.1f} s"
     if not compilations.buffer:
         yield Finding("Kernels", f"loaded from {folder} in {seconds}")

@@ -5,6 +5,8 @@
     precision: auto
     # A shipped model, the path of a .safetensors file, or none.
     model: general
+    # The fields to keep, such as x,y,z,intensity; the others are lost. All if it is "".
+    fields: ""
     # Above 0, adds a topic for a link, which stays under this many megabits a second.
     max_mbps: 0.0
     # Where the model runs: auto, cpu or cuda.

@@ -34,12 +34,21 @@ Device = Annotated[str, Option(help="Where the model runs: auto, cpu or cuda.")]
 Threads = Annotated[
     int | None, Option(min=1, help="Frames to code at once.", show_default="cores + 1")
 ]
+Fields = Annotated[
+    list[str] | None,
+    Option("--field", metavar="NAME", help="A field to keep; may repeat.", show_default="all"),
+]
 Force = Annotated[bool, Option("--force", help="Replace an existing output.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
 
 def examples(*lines: str) -> str:
     return "\n\n".join(["Examples:", *lines])
+
+
+def field_names(fields: list[str] | None) -> str | None:
+    """`--field x,y,z` is as good as one `--field` for each."""
+    return ",".join(fields) if fields else None
 
 
 def print_json(document: dict[str, Any]) -> None:

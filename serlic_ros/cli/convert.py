@@ -10,6 +10,7 @@ from typer import Argument, Exit, Option
 from serlic_ros.cli.common import (
     Device,
     ExtraModel,
+    Fields,
     Force,
     Json,
     Model,
@@ -17,6 +18,7 @@ from serlic_ros.cli.common import (
     Source,
     Status,
     Threads,
+    field_names,
     note,
     precision_text,
     print_json,
@@ -42,6 +44,7 @@ def compress(
     target: Target,
     topics: Topics = None,
     precision: Precision = None,
+    fields: Fields = None,
     columns: Annotated[
         str | None,
         Option(
@@ -66,7 +69,7 @@ def compress(
         report = convert.compress(
             source, target, precision=precision, columns=columns, model=model, topics=topics or (),
             verify=verify, force=force, device=device, threads=threads, scheduler=scheduler,
-            progress=progress,
+            fields=field_names(fields), progress=progress,
         )  # fmt: skip
     _finish(report, "Compressed and checked" if verify else "Compressed", target, as_json)
 

@@ -58,6 +58,8 @@ def _print_clouds(topic: "TopicSummary") -> None:
     print(f"\n{printable(topic.name)}: {topic.frames:,} frames, {topic.points:,} points{malformed}")
     if topic.precisions:
         print("precision:", ", ".join(map(precision_text, topic.precisions)))
+    if topic.left_out:
+        print("left out:", printable(", ".join(topic.left_out)))
     if topic.previews:
         sizes = " to ".join(dict.fromkeys(f"{voxel:g}" for voxel in topic.voxels))
         print(f"previews: {topic.previews:,}, with voxels of {sizes}; no copy of their originals")

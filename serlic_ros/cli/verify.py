@@ -9,9 +9,11 @@ from typer import Argument, Exit
 from serlic_ros.cli.common import (
     Device,
     ExtraModel,
+    Fields,
     Json,
     Status,
     Threads,
+    field_names,
     note,
     precision_text,
     print_json,
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
 def verify(
     original: Annotated[Path, Argument(metavar="ORIGINAL", help="What compress was given.")],
     compressed: Annotated[Path, Argument(metavar="COMPRESSED", help="What it wrote.")],
+    fields: Fields = None,
     model: ExtraModel = None,
     device: Device = "auto",
     threads: Threads = None,
@@ -35,13 +38,15 @@ def verify(
     """Decode everything, and show each field's largest error and the message counts.
 
     Exit code 0 means that ORIGINAL can be deleted; 4, that a promise is broken.
+    It needs the --field options that compress had.
     """
     with progress_bar("Verifying") as progress:
         from serlic_ros import convert
 
         verdict = convert.verify(
-            original, compressed, model=model, device=device, threads=threads, progress=progress
-        )
+            original, compressed, fields=field_names(fields), model=model, device=device,
+            threads=threads, progress=progress,
+        )  # fmt: skip
     for cause in verdict.damage:
         note("damage", cause)
     if as_json:
@@ -61,6 +66,8 @@ def _print(verdict: "Verdict") -> None:
     for name, check in topics:
         if check.frames:
             print(f"\n{printable(name)}, at precision {precision_text(check.precision or 0)}")
+            if check.left_out:
+                print("left out:", printable(", ".join(check.left_out)))
             errors = check.largest_error.items()
             print_table(["Field", "Largest error"], [[key, f"{e:.6g}"] for key, e in errors])
     print()
@@ -72,4 +79,5 @@ def _print(verdict: "Verdict") -> None:
         print("Every promise holds for the original's readable part. Keep the original.")
     else:
         has_frames = any(check.frames for check in verdict.topics.values())
-        print("Every promise holds." + ("" if has_frames else " No cloud is compressed."))
+        scope = " for the fields that were kept" * any(t.left_out for _, t in topics)
+        print(f"Every promise holds{scope}." + ("" if has_frames else " No cloud is compressed."))

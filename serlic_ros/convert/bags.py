@@ -13,7 +13,7 @@ from serlic_ros.convert.directions import Direction
 from serlic_ros.convert.jobs import Coded
 from serlic_ros.convert.report import ProgressMeter, Result
 from serlic_ros.convert.workers import FrameJob, Workers
-from serlic_ros.errors import MissingReferenceError, ReadError
+from serlic_ros.errors import FieldError, MissingReferenceError, ReadError
 from serlic_ros.io.bags.bag import Bag
 from serlic_ros.io.bags.description import FILE_NAME, RECORD_TEXT, Description, is_description
 from serlic_ros.io.bags.messages import holds
@@ -115,6 +115,8 @@ class BagConversion:
 
     def _converted(self, message: Message, value: Coded | Exception) -> Message:
         name = message.topic.name
+        if isinstance(value, FieldError):
+            raise FieldError(f"{self._bag.path}: {name}: {value}")
         if isinstance(value, self._direction.bad_message):
             self._stayed[name] += 1
             if isinstance(value, MissingReferenceError):

@@ -51,7 +51,7 @@ class Compress:
         """Whatever changes the output."""
         settings = self.settings
         chosen = settings.precision, settings.columns, settings.model_hash
-        return ["compress", *chosen, sorted(self.topics)]
+        return ["compress", *chosen, sorted(self.topics), *(settings.fields or ())]
 
     def route(self, bag: Bag, result: Result) -> Route:
         topics = bag.topics

@@ -19,6 +19,7 @@ from serlic_ros.io.bags.messages import (
 )
 from serlic_ros.io.models import decode_with
 from serlic_ros.io.scans import FORMATS, parse_scan, scan_suffix
+from serlic_ros.io.scans.fewer_fields import around_fields
 from serlic_ros.io.scans.packed import PackedScan, pack
 from serlic_ros.io.scans.parts import ScanParts
 from serlic_ros.io.scans.raw import Columns
@@ -44,6 +45,7 @@ class Settings:
     verify: bool
     model_hash: str | None
     own_model: bytes = field(repr=False)
+    fields: tuple[str, ...] | None = None
 
 
 def encode_message(data: bytes, encoding: str, sequence: int, settings: Settings) -> Coded:
@@ -65,6 +67,8 @@ def write_preview(cloud: Cloud, message: CompressedCloud, encoding: str) -> Code
 
 def encode_scan(data: bytes, path: Path, columns: Columns | None, settings: Settings) -> Coded:
     scan = parse_scan(data, path, columns, is_given=columns == settings.columns)
+    if settings.fields:
+        scan = around_fields(scan, path, settings.fields)
     is_exact = scan.rounding == "never" or (scan.rounding != "default" and not settings.precision)
     wanted = 0.0 if is_exact else settings.precision
     (frame, precision, _), decoded = _encode(scan.cloud, settings, wanted, bool(scan.text))
@@ -93,9 +97,10 @@ def _encode(
     frame = _encoder(settings, wanted)(cloud)
     precision, decoded = codec.describe(frame).precision, None
     if settings.verify or must_decode:
+        limit = precision if wanted is None else wanted
         try:
             decoded = decode_with(settings.own_model, frame, settings.device)
-            faults = broken_promises(cloud, decoded, precision if wanted is None else wanted)
+            faults = broken_promises(cloud, decoded, limit, settings.fields)
         except FrameError as error:
             if isinstance(error.__context__, MemoryError):
                 raise MemoryError from None
@@ -109,7 +114,8 @@ def _encode(
 
 @lru_cache(maxsize=4)
 def _encoder(settings: Settings, precision: float | None) -> codec.Encoder:
-    encoder = codec.Encoder(precision, settings.own_model or settings.model, settings.device)
+    model = settings.own_model or settings.model
+    encoder = codec.Encoder(precision, model, settings.device, settings.fields)
     if model_hash(encoder) != settings.model_hash:
         raise ModelError(
             f"a worker has another edition of the model {settings.model!r:.80}: upgrade it"

@@ -15,6 +15,7 @@ from serlic_ros.convert.report import Progress, Report
 from serlic_ros.convert.workers import start_workers
 from serlic_ros.io.scans.raw import checked_columns
 from serlic_ros.model.store import ModelName
+from serlic_ros.selection import FieldNames
 
 PathName = str | os.PathLike[str]
 
@@ -24,6 +25,7 @@ def compress(
     target: PathName,
     *,
     precision: float | None = None,
+    fields: FieldNames = None,
     columns: str | Iterable[str] | None = None,
     model: ModelName = DEFAULT_MODEL,
     topics: Iterable[str] = (),
@@ -37,14 +39,14 @@ def compress(
     """Compress a bag, a scan file or a folder of them into `target`.
 
     Without `precision` the codec chooses for each cloud, but meshes and `.bin` files stay exact.
-    `columns` names the float32 columns of `.bin` files.
+    `columns` names the float32 columns of `.bin` files. With `fields`, all others are lost.
 
     A failure raises a `SerlicError` or an `OSError`. In a folder, the failure of one bag or file
     goes into its `Result`, and the others are still converted.
     """
     # The cluster may have a GPU that this machine lacks.
-    encoder = codec.Encoder(precision, model, "auto" if scheduler else device)
-    own = model_hash(encoder), encoder.own_model
+    encoder = codec.Encoder(precision, model, "auto" if scheduler else device, fields)
+    own = model_hash(encoder), encoder.own_model, encoder.fields
     name = model if isinstance(model, bytes) else os.fspath(model)
     settings = Settings(encoder.precision, checked_columns(columns), name, device, verify, *own)
     direction = Compress(settings, _names(topics))

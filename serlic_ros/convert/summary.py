@@ -37,6 +37,7 @@ class TopicSummary:
     bits_by_field: dict[str, float] = field(default_factory=dict)  # a point
     previews: int = 0  # of `frames`
     voxels: list[float] = field(default_factory=list)  # their finest and coarsest, near the sensor
+    left_out: list[str] = field(default_factory=list)  # fields that some frame lacks on request
 
 
 @dataclass
@@ -141,6 +142,7 @@ class _Tally:
         _add_bits(topic, info.points, {name: 8 * n for name, n in info.bytes_by_field.items()})
         topic.models[info.model_hash or "none"] = ""
         topic.precisions = sorted({*topic.precisions, info.precision})
+        topic.left_out = list(dict.fromkeys([*topic.left_out, *(info.left_out or ())]))
 
 
 def _add_cloud(topic: TopicSummary, cloud: Cloud) -> None:

@@ -54,6 +54,17 @@ def test_the_encoder_publishes_the_librarys_frames(rig, precision):
     assert bytes(received[0].data) == encode(PROBE, precision=precision, model="none")
 
 
+def test_the_encoder_keeps_only_some_fields_and_its_checks_hold(rig):
+    rig.start("encoder", fields="x,y,z,ring", model="none")
+    publisher, received = connected(rig, CompressedCloud, "points/serlic")
+    publisher.publish(to_message(replace(SMALL, fields=SMALL.fields[:4])))
+    rig.wait(lambda: "no field 'ring'; it has 'x', 'y', 'z', 'intensity'" in rig.log())
+    publisher.publish(to_message(SMALL))
+    rig.wait(lambda: without_probes(received))
+    assert bytes(received[-1].data) == encode(SMALL, model="none", fields="x,y,z,ring")
+    assert "did not decode" not in rig.log()
+
+
 def test_the_encoder_survives_a_malformed_cloud(rig):
     encoder = rig.start("encoder", precision=0)
     publisher, received = connected(rig, CompressedCloud, "points/serlic")

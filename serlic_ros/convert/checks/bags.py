@@ -11,7 +11,7 @@ from pathlib import Path
 from serlic_ros.convert.checks.census import take_census
 from serlic_ros.convert.checks.description import compare_descriptions
 from serlic_ros.convert.checks.ledger import Census, Ledger
-from serlic_ros.convert.checks.verdict import Verdict, compare_cloud
+from serlic_ros.convert.checks.verdict import Terms, Verdict, compare_cloud
 from serlic_ros.convert.report import ProgressMeter
 from serlic_ros.convert.workers import FrameJob, Workers
 from serlic_ros.errors import ReadError
@@ -28,12 +28,12 @@ _PROGRESS = Message._fields.index("progress")  # the last field, and no part of 
 
 
 class BagCheck:
-    def __init__(self, original: Bag, path: Path, verdict: Verdict, device: str) -> None:
+    def __init__(self, original: Bag, path: Path, verdict: Verdict, terms: Terms) -> None:
         compressed = find_inputs(path)[0]
         if not isinstance(compressed, Bag) or compressed.path != path:
             raise ReadError(f"{path}: no bag, as {original.path} is")
         self._original, self._compressed = original, compressed
-        self._verdict, self._device, self._models = verdict, device, BagModels(compressed)
+        self._verdict, self._terms, self._models = verdict, terms, BagModels(compressed)
 
     def run(self, workers: Workers, meter: ProgressMeter) -> None:
         verdict = self._verdict
@@ -77,7 +77,7 @@ class BagCheck:
         if message.trailer != trailer:
             raise ReadError("the bytes after the message's last field changed")
         model = self._models.needed_by(message)
-        return partial(compare_cloud, cloud, message.data, model, self._device)
+        return partial(compare_cloud, cloud, message.data, model, self._terms)
 
     def _difference(self, old: Message, new: Message) -> str | None:
         if (old.log_time, old.publish_time) != (new.log_time, new.publish_time):

@@ -1,6 +1,7 @@
 """A second, plain reading of the headers of PCD and PLY."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,11 @@ class PointTable(NamedTuple):
             if name in ["x", "y", "z"] or (name in ["X", "Y", "Z"] and is_alias)
             else None
         )
+
+
+def bin_table(data: bytes, names: Sequence[str]) -> PointTable:
+    columns = [(name, np.dtype("<f4"), 1) for name in names]
+    return PointTable(0, "binary", len(data) // (4 * len(names)), columns)
 
 
 def read_head(data: bytes) -> PointTable:

@@ -10,9 +10,11 @@ import lzf
 import numpy as np
 
 from serlic_ros import codec
+from serlic_ros.codec.frame.container import unseal
 from serlic_ros.compare import moved_too_far
-from serlic_ros.convert.checks.scan_heads import PointTable, read_head
-from serlic_ros.convert.checks.verdict import Comparison
+from serlic_ros.convert.checks.scan_fields import narrowed
+from serlic_ros.convert.checks.scan_heads import PointTable, bin_table, read_head
+from serlic_ros.convert.checks.verdict import Comparison, Terms, fields_faults
 from serlic_ros.errors import ReadError
 from serlic_ros.io.models import decode_with
 from serlic_ros.io.scans import FORMATS
@@ -23,31 +25,38 @@ _BLOCK = 1 << 20
 _COMMENT, _LINE_END = re.compile(rb"#[^\r\n]*"), re.compile(rb"[\r\n]|\Z")
 
 
-def compare_scan(original: Path, compressed: Path, device: str) -> Comparison | None:
+def compare_scan(original: Path, compressed: Path, terms: Terms) -> Comparison | None:
     """None for a sound file with no cloud in it."""
     packed = read_packed(compressed)
     if not packed.frame:
         if packed.tail != original.read_bytes():
             raise ReadError(f"not a copy of {original}")
         return None
-    cloud = decode_with(packed.model, packed.frame, device)
-    names = [field.name for field in cloud.fields]
-    comparison = Comparison(codec.describe(packed.frame).precision, dict.fromkeys(names, 0.0), [])
+    cloud, info = (
+        decode_with(packed.model, packed.frame, terms.device),
+        codec.describe(packed.frame),
+    )
+    names, faults = [field.name for field in cloud.fields], fields_faults(info, cloud, terms)
+    comparison = Comparison(info.precision, dict.fromkeys(names, 0.0), faults, info.left_out or ())
     if packed.suffix not in FORMATS:
         raise ReadError("it is a bare frame, which decompress cannot restore")
     new = FORMATS[packed.suffix].render(ScanParts(cloud, packed.head, packed.tail, packed.between))
     del cloud
-    if (old := original.read_bytes()) != new:
+    if (old := original.read_bytes()) != new and not faults:
         try:
             if packed.suffix.endswith(".bin"):
-                columns = [(name, np.dtype("<f4"), 1) for name in names]
-                table = PointTable(0, "binary", len(old) // (4 * len(names)), columns)
+                before = bin_table(old, unseal(packed.frame)[0].source_fields or names)
+                after = bin_table(new, names)
             else:
-                table = read_head(old)
-            if old[: table.start] != new[: table.start]:
+                before, after = read_head(old), read_head(new)
+            if before.encoding == after.encoding == "binary_compressed" and before.rows:
+                old, new = _unpacked(old, before.start), _unpacked(new, after.start)
+            if terms.fields:
+                old, before = narrowed(old, before, new, after, terms.fields), after
+            if old[: before.start] != new[: before.start]:
                 raise ValueError("its header changed")
-            (_compare_text if table.encoding == "ascii" else _compare_binary)(
-                old, new, table, comparison
+            (_compare_text if before.encoding == "ascii" else _compare_binary)(
+                old, new, before, comparison
             )
         except (InvalidOperation, LookupError, TypeError, ValueError, struct.error) as error:
             comparison.faults.append(f"it differs from {original}: {error}")
@@ -58,8 +67,6 @@ def _compare_binary(old: bytes, new: bytes, table: PointTable, comparison: Compa
     """Each byte that differs must belong to an x, y or z that moved no further than it may."""
     start, step = table.start, sum(dtype.itemsize * count for _, dtype, count in table.columns)
     by_column = table.encoding == "binary_compressed"
-    if by_column:
-        old, new, start = _unpacked(old, start), _unpacked(new, start), 0
     if len(old) != len(new):
         raise ValueError(f"it had {len(old)} bytes, and has {len(new)}")
     changed = _changed_bytes(np.frombuffer(old, np.uint8), np.frombuffer(new, np.uint8))
@@ -80,7 +87,8 @@ def _compare_binary(old: bytes, new: bytes, table: PointTable, comparison: Compa
 def _unpacked(data: bytes, start: int) -> bytes:
     packed, size = struct.unpack_from("<II", data, start)
     end = start + 8 + packed
-    return lzf.decompress(data[start + 8 : end], min(size, 88 * packed)) + data[end:]
+    points = lzf.decompress(data[start + 8 : end], min(size, 88 * packed))
+    return b"".join([data[:start], points, data[end:]])
 
 
 def _changed_bytes(a: np.ndarray, b: np.ndarray) -> int:

@@ -20,6 +20,7 @@ class TopicCheck:
     frames: int = 0  # decoded and compared
     precision: float | None = None  # the coarsest
     largest_error: dict[str, float] = field(default_factory=dict)
+    left_out: list[str] = field(default_factory=list)  # fields
 
 
 @dataclass
@@ -44,6 +45,7 @@ class Verdict:
         check = self.topic(name)
         check.frames += 1
         check.precision = max(check.precision or 0.0, outcome.precision)
+        check.left_out = list(dict.fromkeys([*check.left_out, *outcome.left_out]))
         for key, error in outcome.errors.items():
             check.largest_error[key] = max(check.largest_error.get(key, 0.0), error)
         for fault in outcome.faults:
@@ -54,9 +56,30 @@ class Comparison(NamedTuple):
     precision: float
     errors: dict[str, float]
     faults: list[str]
+    left_out: tuple[str, ...] = ()
 
 
-def compare_cloud(cloud: Cloud, frame: bytes, model: bytes, device: str) -> Comparison:
-    restored, precision = decode_with(model, frame, device), codec.describe(frame).precision
-    faults, errors = compare(cloud, restored, precision)
-    return Comparison(precision, errors, faults)
+class Terms(NamedTuple):
+    """What the user gave `verify`."""
+
+    device: str
+    fields: tuple[str, ...] | None
+
+
+def compare_cloud(cloud: Cloud, frame: bytes, model: bytes, terms: Terms) -> Comparison:
+    restored, info = decode_with(model, frame, terms.device), codec.describe(frame)
+    faults, errors = fields_faults(info, restored, terms), dict[str, float]()
+    if not faults:
+        faults, errors = compare(cloud, restored, info.precision, terms.fields)
+    return Comparison(info.precision, errors, faults, info.left_out or ())
+
+
+def fields_faults(info: codec.FrameInfo, restored: Cloud, terms: Terms) -> list[str]:
+    """Only the user can say that a field may be missing."""
+    kept = dict.fromkeys(field.name for field in restored.fields)
+    if info.left_out is None:
+        return ["it was compressed without --field, so verify it without"] if terms.fields else []
+    if terms.fields and (not kept or kept.keys() == set(terms.fields)):
+        return []
+    lost = ", ".join(info.left_out) or "the padding"
+    return [f"it was compressed with --field {','.join(kept)}, which left out {lost}"]

@@ -11,7 +11,7 @@ from serlic_ros import codec
 from serlic_ros.convert.checks.bags import BagCheck
 from serlic_ros.convert.checks.entries import attribute_faults, copy_faults
 from serlic_ros.convert.checks.scans import compare_scan
-from serlic_ros.convert.checks.verdict import Comparison, Verdict
+from serlic_ros.convert.checks.verdict import Comparison, Terms, Verdict
 from serlic_ros.convert.directions import packed_name
 from serlic_ros.convert.pairs import Pair, make_pairs
 from serlic_ros.convert.report import SCANS, Progress, ProgressMeter
@@ -26,19 +26,25 @@ from serlic_ros.io.inputs import Folder, Input, ScanFile
 from serlic_ros.io.scans import is_bin, packed
 from serlic_ros.io.unfinished import unfinished
 from serlic_ros.model.store import ModelName
+from serlic_ros.selection import FieldNames, checked_fields
 
 
 def verify(
     original: PathName,
     compressed: PathName,
     *,
+    fields: FieldNames = None,
     model: ModelName | None = None,
     device: str = "auto",
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Verdict:
-    """Decode all of `compressed`, and compare it with the bag, scan or folder it was made from."""
+    """Decode all of `compressed`, and compare it with the bag, scan or folder it was made from.
+
+    `fields` must be those that `compress` was given.
+    """
     codec.Decoder(model, device)  # checks both, and accepts the model
+    terms = Terms(device, checked_fields(fields))
     Path(compressed).stat()
     pairs, verdict = make_pairs(Path(original), Path(compressed), _coded_name), Verdict()
     if isinstance(pairs[0].item, ScanFile):
@@ -52,11 +58,11 @@ def verify(
         if not is_link and Path(os.path.realpath(pair.target)).is_relative_to(inside):
             raise ReadError("that is the original itself, or lies inside it")
         if pair.is_coded and not pair.twin:
-            return partial(compare_scan, pair.item.path, pair.target, device)
+            return partial(compare_scan, pair.item.path, pair.target, terms)
         return None
 
     with start_workers(threads) as workers:
-        check = _Check(verdict, workers, meter, device)
+        check = _Check(verdict, workers, meter, terms)
         for pair, outcome in workers.map(pairs, job_for, lambda pair: pair.size * pair.is_coded):
             try:
                 for fault in check.faults(pair, outcome, is_top=pair is pairs[0]):
@@ -77,9 +83,9 @@ def _coded_name(item: Input, folder: Path) -> str | None:
 
 class _Check:
     def __init__(
-        self, verdict: Verdict, workers: Workers, meter: ProgressMeter, device: str
+        self, verdict: Verdict, workers: Workers, meter: ProgressMeter, terms: Terms
     ) -> None:
-        self._verdict, self._workers, self._meter, self._device = verdict, workers, meter, device
+        self._verdict, self._workers, self._meter, self._terms = verdict, workers, meter, terms
 
     def faults(
         self, pair: Pair, outcome: Comparison | Exception | None, is_top: bool
@@ -123,7 +129,7 @@ class _Check:
         ]
         # A bag with no clouds is copied, with whatever damage it has.
         if not all(_is_copy(old, new) for old, new in own + logs):
-            BagCheck(bag, target, self._verdict, self._device).run(self._workers, self._meter)
+            BagCheck(bag, target, self._verdict, self._terms).run(self._workers, self._meter)
         for old, new in own if bag.description else ():
             if new.is_symlink():
                 yield from copy_faults(old, new)

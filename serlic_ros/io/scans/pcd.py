@@ -58,6 +58,11 @@ def render(scan: ScanParts) -> bytes:
     return b"".join([scan.head, body, scan.tail])
 
 
+def header_fields(head: bytes) -> list[PointField]:
+    """With the padding."""
+    return _fields(_entries(head))
+
+
 def _entries(head: bytes) -> dict[str, list[str]]:
     lines = head_lines(b"\n".join(line.partition(b"#")[0] for line in head.splitlines()))
     return {key: words for key, *words in lines}

@@ -72,6 +72,10 @@ def render(scan: ScanParts) -> bytes:
     return b"".join([scan.head, *body, scan.tail])
 
 
+def header_fields(head: bytes) -> list[PointField]:
+    return _properties(_split_elements(head)[1], _format(head))[0]
+
+
 def _joins_vertices(element: _Element) -> bool:
     return element.name in ("face", "edge") or any(map(_is_list, element.properties))
 

@@ -42,14 +42,15 @@ class EncoderNode(CodecNode):
         precision = live("precision", _AUTO, "The grid for x, y and z, or auto; 0 keeps every byte")
         max_mbps = live("max_mbps", 0.0, "Above 0, adds a topic that stays under this many Mbit/s")
         model = self.setting("model", "general", "A shipped model, a .safetensors file, or none")
+        fields = self.setting("fields", "", "Those to keep, with commas between; all if empty")
         self.add_on_set_parameters_callback(_check_parameters)
 
-        self._encoder = Encoder(_precision(precision), model, self.device)
+        self._encoder = Encoder(_precision(precision), model, self.device, fields or None)
         warmup(model, self.device)
         self_test(self._encoder)
         self.get_logger().info(f"precision {_text(_precision(precision))}, model {model}")
         self._hints = stream_hints()
-        self._spot_check = SpotCheck(self.device)
+        self._spot_check = SpotCheck(self.device, self._encoder.fields)
         self._chosen: set[float] = set()  # by `auto`, since the last report
         self._logged: set[float] = set()
 
@@ -72,7 +73,7 @@ class EncoderNode(CodecNode):
     def _follow_max_mbps(self) -> None:
         """The limited topic appears when it is first asked for."""
         if self.get_parameter("max_mbps").value and not self._limited:
-            self._limited = LimitedTopic(self, self._worker, self._encoder.own_model)
+            self._limited = LimitedTopic(self, self._worker, self._encoder)
             if self._output.is_latched:
                 self._limited.output.latch()
             self.outputs.append(self._limited.output)
@@ -114,7 +115,7 @@ class EncoderNode(CodecNode):
             if self._spot_check.is_due(self._worker.lag()):
                 self._check(arrival.message, frame)
         if self._output.fault:  # the cloud whose frame was wrong is published again
-            self._publish(arrival, encode_plain(arrival.message))
+            self._publish(arrival, encode_plain(arrival.message, fields=self._encoder.fields))
 
     def _publish(self, arrival: Arrival, frame: bytes) -> None:
         cloud = arrival.message

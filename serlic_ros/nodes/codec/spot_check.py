@@ -6,6 +6,7 @@ from typing import Any
 from serlic_ros.codec import Decoder, describe
 from serlic_ros.compare import broken_promises
 from serlic_ros.errors import SerlicError
+from serlic_ros.selection import FieldNames
 
 _CPU_SHARE = 0.02  # of one core
 _LEAST_SECONDS = 1.0
@@ -15,8 +16,8 @@ _PATIENCE_SECONDS = 10.0
 class SpotCheck:
     """Decodes a frame now and then, as seldom as keeps that to a small share of the time."""
 
-    def __init__(self, device: str) -> None:
-        self._decoder = Decoder(device=device)
+    def __init__(self, device: str, fields: FieldNames = None) -> None:
+        self._decoder, self._fields = Decoder(device=device), fields
         self._due = 0.0
 
     def is_due(self, lag: int) -> bool:
@@ -27,7 +28,8 @@ class SpotCheck:
         """What is wrong with the frame, if anything."""
         start = time.monotonic()
         try:
-            broken = broken_promises(cloud, self._decoder(frame), describe(frame).precision)
+            restored, precision = self._decoder(frame), describe(frame).precision
+            broken = broken_promises(cloud, restored, precision, self._fields)
         except SerlicError as error:
             broken = [str(error)]
         self._due = start + max((time.monotonic() - start) / _CPU_SHARE, _LEAST_SECONDS)

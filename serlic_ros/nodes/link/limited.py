@@ -5,7 +5,8 @@ import time
 from threading import RLock
 from typing import Any
 
-from serlic_ros.codec import Pipeline
+from serlic_ros.cloud import as_cloud
+from serlic_ros.codec import Encoder, Pipeline
 from serlic_ros.msg import FrameAck
 from serlic_ros.nodes.codec.frame_output import FrameOutput
 from serlic_ros.nodes.codec.worker import Arrival, CodecWorker
@@ -14,6 +15,7 @@ from serlic_ros.nodes.common.publisher import DEPTH
 from serlic_ros.nodes.link.acks import ACK_QOS, ack_topic
 from serlic_ros.nodes.link.rate_control import RateControl
 from serlic_ros.preview import PreviewEncoder, describe_preview
+from serlic_ros.selection import keep_fields
 
 _BEHIND = 2  # clouds under way in a worker
 _RETRY_SECONDS = 0.5
@@ -23,7 +25,8 @@ _SIZING_SECONDS = 5.0  # with no recorder, a full frame is still coded this ofte
 class LimitedTopic:
     """`recording` codes the full frames, for both topics. Previews have a worker of their own."""
 
-    def __init__(self, node: BaseNode, recording: CodecWorker, own_model: bytes) -> None:
+    def __init__(self, node: BaseNode, recording: CodecWorker, encoder: Encoder) -> None:
+        self._fields, own_model = encoder.fields, encoder.own_model
         self._node, self._recording = node, recording
         self.output = FrameOutput(node, "points/serlic_limited", DEPTH, own_model)
         self._statistics = self.output.statistics
@@ -74,17 +77,17 @@ class LimitedTopic:
                 self._start_preview(arrival)
 
     def _takes_full_frame(self, arrival: Arrival) -> bool:
-        return not _has_preview(arrival) or self._control.full_frames_fit(time.monotonic())
+        return not self._has_preview(arrival) or self._control.full_frames_fit(time.monotonic())
 
     def _start_preview(self, arrival: Arrival) -> None:
         is_cpu_short = max(self._recording.lag(), self.worker.lag()) >= _BEHIND
         budget = self._control.preview_bytes(time.monotonic())
-        if budget and _has_preview(arrival) and not is_cpu_short:
+        if budget and self._has_preview(arrival) and not is_cpu_short:
             self._budget = budget
             self.worker.put([arrival])
         else:
             self._statistics.count("left_out")
-            self._owed = arrival if self.output.is_latched and _has_preview(arrival) else None
+            self._owed = arrival if self.output.is_latched and self._has_preview(arrival) else None
 
     def _retry(self) -> None:
         with self._lock:
@@ -98,6 +101,7 @@ class LimitedTopic:
             is_key = self._needs_key or self._subscribers > before or self.output.is_latched
             self._needs_key = False
         start = time.thread_time()
+        cloud = keep_fields(as_cloud(cloud), self._fields)
         frame = self._previews(cloud, frame_bytes=self._budget, key=is_key)
         with self._lock:
             self._control.on_preview(len(frame), time.thread_time() - start)
@@ -132,6 +136,6 @@ class LimitedTopic:
             if is_new or self._last_key < ack.skipped <= self._sequence:
                 self._needs_key, self._last_key = True, self._sequence
 
-
-def _has_preview(arrival: Arrival) -> bool:
-    return {"x", "y", "z"} <= {field.name for field in arrival.message.fields}
+    def _has_preview(self, arrival: Arrival) -> bool:
+        names = {field.name for field in arrival.message.fields}
+        return {"x", "y", "z"} <= names.intersection(self._fields or names)

@@ -123,6 +123,7 @@ def test_a_stop_publishes_the_frames_in_flight(rig, name):
     message = pack(LARGE)
     for _ in range(4):
         publisher.publish(message)
+    rig.wait(publisher.wait_for_all_acked)
     assert node.stop(signal.SIGTERM) == 0
     rig.wait(lambda: len(without_probes(received)) == 4)
 

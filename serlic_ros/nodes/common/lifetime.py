@@ -21,6 +21,7 @@ from serlic_ros.nodes.common.node import BaseNode
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 # Fast DDS 3 can crash when it is shut down while it still looks up its first peers' types.
 _DISCOVERY_SECONDS = 0.5
+_IN_TRANSIT_SECONDS = 0.15  # for what was sent before the signal, and is still in the middleware
 _LAST_MESSAGES_SECONDS = 1.0  # for a publisher that never pauses
 _BAD_ARGUMENTS = (
     rclpy_implementation.RCLError,
@@ -76,9 +77,11 @@ def _spin(node: BaseNode, stop: Event) -> None:
         executor.spin_once(timeout_sec=0.1)
         if not node.is_working():
             raise SerlicError("a worker thread has died")
-    deadline = time.monotonic() + _LAST_MESSAGES_SECONDS
+    stopped_at = time.monotonic()
+    while time.monotonic() < stopped_at + _IN_TRANSIT_SECONDS:
+        executor.spin_once(timeout_sec=0.01)
     with suppress(TimeoutException):  # what has arrived is in flight too
-        while time.monotonic() < deadline:
+        while time.monotonic() < stopped_at + _LAST_MESSAGES_SECONDS:
             handler, _, _ = executor.wait_for_ready_callbacks(timeout_sec=0.005)
             handler()
             handler.result()

@@ -53,10 +53,12 @@ jobs:
 
       - name: Install as the README says, and use the command
         run: |
-          python3 -m venv --system-site-packages "$RUNNER_TEMP/venv"
-          "$RUNNER_TEMP/venv/bin/pip" install "numpy<2" .
+          # shellcheck source=/dev/null
+          source "/opt/ros/$ROS_DISTRO/setup.bash"
+          mkdir -p "$RUNNER_TEMP/ws/src" && cp -a . "$RUNNER_TEMP/ws/src/serlic_ros"
+          "$RUNNER_TEMP/ws/src/serlic_ros/tools/setup"
           cd "$(mktemp -d)"
-          "$RUNNER_TEMP/venv/bin/python" "$GITHUB_WORKSPACE/tools/try_install.py"
+          "$RUNNER_TEMP/ws/.venv/bin/python" "$GITHUB_WORKSPACE/tools/try_install.py"
 
       - name: Test
         run: |
@@ -71,6 +73,7 @@ jobs:
           from xml.etree import ElementTree
 
           cases = ElementTree.parse(os.environ["RUNNER_TEMP"] + "/report.xml").iter("testcase")
-          cases = [case for case in cases if case.get("classname").endswith("test_install")]
+          files = ("test_install", "test_launch")
+          cases = [case for case in cases if case.get("classname").endswith(files)]
           skipped = [case.get("name") for case in cases if case.find("skipped") is not None]
           assert cases and not skipped, f"of {len(cases)} tests, these were skipped: {skipped}"

@@ -3,16 +3,20 @@
 import os
 import re
 import signal
+from importlib.util import find_spec
 
 import pytest
 from rcl_interfaces.srv import GetParameters
+from rclpy.qos import QoSProfile
 from sensor_msgs.msg import PointCloud2
 
 from serlic_ros.compare import broken_promises
 from serlic_ros.nodes.common.messages import to_message
+from serlic_ros.nodes.common.publisher import LATCHED
+from serlic_ros.nodes.demo.processes import executable
 from serlic_ros.simulate import scan
 
-pytest.importorskip("ros2launch", reason="needs a full ROS installation")
+pytestmark = pytest.mark.skipif(not find_spec("ros2launch"), reason="needs a full ROS installation")
 
 CLOUD = scan(lines=16, columns=128, organised=True)
 LAUNCH = ["ros2", "launch", "--noninteractive", "serlic_ros"]
@@ -95,3 +99,17 @@ def test_a_wrong_argument_starts_nothing(rig, file, argument, cause):
     assert launch.status == 1
     assert cause in rig.log()
     assert "started with pid" not in rig.log()
+
+
+def test_rvizs_frame_follows_the_clouds(rig):
+    kind = pytest.importorskip("tf2_msgs.msg").TFMessage
+    rig.run([executable("view_frame"), "--ros-args", "-r", f"__ns:={rig.namespace}"])
+    heard, qos = [], QoSProfile(depth=1, durability=LATCHED)
+    rig.node.create_subscription(kind, "/tf_static", lambda tf: heard.extend(tf.transforms), qos)
+    publisher = rig.node.create_publisher(PointCloud2, "view/points/decoded", 10)
+    for count, frame in enumerate(("front", "rear"), 1):
+        message = PointCloud2()
+        message.header.frame_id = frame
+        rig.repeat(publisher, message, until=lambda count=count: len(heard) == count)
+    links = [(t.header.frame_id, t.child_frame_id, t.transform.rotation.w) for t in heard]
+    assert links == [("front", "serlic_view", 1), ("rear", "serlic_view", 1)]

@@ -10,9 +10,8 @@ from ament_index_python.packages import get_package_prefix
 from serlic_ros.nodes.demo.processes import executable
 
 PREFIX = Path(get_package_prefix("serlic_ros"))
-pytestmark = pytest.mark.skipif(
-    not any(PREFIX.glob("**/*-packages/serlic_ros/colcon_venv.txt")), reason="built with no venv"
-)
+RECORD = next(PREFIX.glob("**/*-packages/serlic_ros/colcon_venv.txt"), None)
+pytestmark = pytest.mark.skipif(not RECORD, reason="built with no venv")
 
 
 def as_a_service(*command):
@@ -42,4 +41,4 @@ def test_a_users_program_outside_the_venv():
     python = Path(sys.executable).resolve()
     code = "import serlic_ros; serlic_ros.encode; import numba; print(numba.__file__)"
     result = as_a_service(python, "-c", code)
-    assert result.stdout.startswith(sys.prefix), result.stderr
+    assert result.stdout.startswith(RECORD.read_text()), result.stderr

@@ -56,12 +56,12 @@ class PreviewEncoder:
         returns = find_returns(cloud)
         if frame_bytes is not None:
             self._frame_bytes = _checked_bytes(frame_bytes)
-        is_key = key or self._is_key_due(cloud.header)
         budget, limit = self._budget, self._frame_bytes
         voxel = budget.first_voxel(limit, returns.xyz) if limit else self._voxel
-        surfaces, motion = surfaces_of(returns.xyz), EgoMotion()
-        if self._surfaces and not is_key:
-            motion = estimate_motion(self._surfaces, surfaces, voxel)
+        surfaces, estimate = surfaces_of(returns.xyz), None
+        if self._surfaces and not key and not self._is_key_due(cloud.header):
+            estimate = estimate_motion(self._surfaces, surfaces, voxel)
+        is_key, motion = estimate is None, estimate or EgoMotion()
         references = References() if is_key else self._references.moved(motion)
         self._shading = self._shading.refit(returns)
         tags = self._shading.tags(returns)

@@ -12,6 +12,7 @@ from serlic_ros.odometry import Surfaces, estimate_pose, find_surfaces
 MAX_STEPS = 1 << 24
 _TURN_UNIT, _SHIFT_UNIT = 2.0**-15, 2.0**-10  # of the tangent of half the angle, and of a metre
 _LEAST_OVERLAP = 0.25  # a wrong estimate costs only bytes
+_PLAIN_SCENE = 200  # upright patches, with which no match means another place
 _LEVER = 25.0  # metres from the sensor at which a turn is judged
 _SURFACE_POINTS = 150_000
 
@@ -44,11 +45,14 @@ def surfaces_of(xyz: np.ndarray) -> Surfaces:
     return find_surfaces(np.ascontiguousarray(some).T)
 
 
-def estimate_motion(before: Surfaces, now: Surfaces, voxel: float) -> EgoMotion:
-    """None at all where the scans do not tell, or where it would leave voxels where they are."""
+def estimate_motion(before: Surfaces, now: Surfaces, voxel: float) -> EgoMotion | None:
+    """None if the scans plainly show different places.
+
+    It is zero where they do not tell, or where it would leave voxels where they are.
+    """
     pose = estimate_pose(now, before, _LEAST_OVERLAP)
     if pose is None:
-        return EgoMotion()
+        return None if min(before.upright.sum(), now.upright.sum()) > _PLAIN_SCENE else EgoMotion()
     skew = (pose[:3, :3] - pose[:3, :3].T) / (1 + np.trace(pose[:3, :3]))
     turn, shift = skew[[2, 0, 1], [1, 2, 0]], pose[:3, 3]
     if 2 * _LEVER * np.abs(turn).max() + np.abs(shift).max() < voxel / 2:

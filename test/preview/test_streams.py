@@ -73,6 +73,12 @@ def test_the_sensors_movement_is_found_and_saves_bytes():
     assert geometry_bytes(frames[1:]) < 0.9 * geometry_bytes(alone[1:])
 
 
+def test_another_place_starts_with_a_key_frame():
+    here = street(0, lines=32)
+    clouds = [here, street(1, lines=32), stamped(cloud_of(xyz_of(here)[:, [1, 0, 2]]), 0.2)]
+    assert keys_of(serlic_ros.preview_stream(clouds, voxel=0.2)) == [0, 2]
+
+
 def test_a_sensor_at_rest_costs_under_half():
     frames = list(serlic_ros.preview_stream(map(at_rest, range(3)), voxel=0.2))
     assert geometry_bytes(frames[2:]) < 0.5 * geometry_bytes(frames[:1])

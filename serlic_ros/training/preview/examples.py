@@ -32,7 +32,7 @@ def to_examples(
     for number, scan in enumerate(scans):
         motion = EgoMotion()
         if references.frames:
-            motion = estimate_motion(surfaces[number - 1], surfaces[number], voxel)
+            motion = estimate_motion(surfaces[number - 1], surfaces[number], voxel) or motion
         references, grid = references.moved(motion), fit_grid(scan, voxel, near)
         keys = np.sort(grid.keys(scan, np.zeros(scan.shape[1], np.uint16)))
         levels: list[Level] = []

@@ -9,7 +9,8 @@ import numpy as np
 from mcap.writer import CompressionType, Writer
 
 from serlic_ros.cloud import Cloud, Header, Time
-from serlic_ros.io.bags.messages import CLOUD, retyped, serialize_cloud
+from serlic_ros.io.bags.message_types import CLOUD, retyped
+from serlic_ros.io.bags.messages import serialize_cloud
 from serlic_ros.io.bags.records import Topic
 from serlic_ros.simulate import scan
 

@@ -16,7 +16,7 @@ from serlic_ros.convert.workers import FrameJob, Workers
 from serlic_ros.errors import FieldError, MissingReferenceError, ReadError
 from serlic_ros.io.bags.bag import Bag
 from serlic_ros.io.bags.description import FILE_NAME, RECORD_TEXT, Description, is_description
-from serlic_ros.io.bags.messages import holds
+from serlic_ros.io.bags.message_types import CLOUD, holds
 from serlic_ros.io.bags.records import Damage, Message, Record, Topic, weight
 from serlic_ros.io.bags.storage import Storage, bag_suffix
 from serlic_ros.io.copies import copy_entry
@@ -76,9 +76,7 @@ class BagConversion:
                 write(message, is_frame=message is not record)
                 yield record.progress
             elif isinstance(record, Topic):
-                if self._is_chosen(record):
-                    self._moved[record.name] = self._rename(record)
-                write(self._rename(record) if self._is_chosen(record) else record)
+                write(self._declared(record))
             elif isinstance(record, Damage):
                 self._result.damage.append(record.cause)
             elif isinstance(record, Metadata) and is_description(record):
@@ -88,6 +86,15 @@ class BagConversion:
         for record in descriptions:
             write(self._described(record))
         output.close()
+
+    def _declared(self, topic: Topic) -> Topic:
+        if self._is_chosen(topic):
+            self._moved[topic.name] = self._rename(topic, None)
+            return self._moved[topic.name]
+        if topic.type.endswith("/CustomMsg") and not holds(topic, CLOUD):
+            text = f"{topic.name} stays as it is, since its {topic.type} is not Livox's"
+            self._result.warnings += [text] * (text not in self._result.warnings)
+        return topic
 
     def _is_chosen(self, topic: Topic) -> bool:
         return topic.name in self._route.names and holds(topic, self._direction.kind)
@@ -131,7 +138,7 @@ class BagConversion:
             self._result.previews += 1
         else:
             self._result.count(value.precision or 0.0)
-        return message._replace(topic=self._rename(message.topic), data=value.data)
+        return message._replace(topic=self._rename(message.topic, value.kind), data=value.data)
 
     def _described(self, record: Metadata) -> Metadata:
         with suppress(ValueError):  # what is no description has no topics to rename

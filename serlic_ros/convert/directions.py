@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from serlic_ros.convert import jobs
@@ -13,7 +13,8 @@ from serlic_ros.convert.report import Result
 from serlic_ros.convert.workers import FrameJob
 from serlic_ros.errors import CloudError, FrameError, MissingReferenceError, ReadError
 from serlic_ros.io.bags.bag import Bag
-from serlic_ros.io.bags.messages import CLOUD, COMPRESSED, parse_compressed
+from serlic_ros.io.bags.message_types import CLOUD, COMPRESSED, is_livox
+from serlic_ros.io.bags.messages import parse_compressed
 from serlic_ros.io.bags.naming import (
     SUFFIX,
     NoCloudsError,
@@ -23,6 +24,7 @@ from serlic_ros.io.bags.naming import (
     restored_topic,
 )
 from serlic_ros.io.bags.records import Message, Topic
+from serlic_ros.io.bags.source_types import source_kind
 from serlic_ros.io.inputs import Input, PackedFile, ScanFile
 from serlic_ros.io.models import BagModels
 from serlic_ros.io.output import OutputError
@@ -36,7 +38,7 @@ class Route:
     """How one bag's messages are converted."""
 
     names: Collection[str]  # of the topics to convert
-    rename: Callable[[Topic], Topic]
+    rename: Callable[[Topic, str | None], Topic]  # also takes a restored message's type
     job: Callable[[Message], FrameJob]
 
 
@@ -57,19 +59,23 @@ class Compress:
         topics = bag.topics
         names = _names_to_convert(self, bag, topics, result)
         taken = {topic.name for topic in topics}
-        twins = sorted(name for name in names if name + SUFFIX in taken)
-        notes = [f"{name} stays as it is, since the bag has {name}{SUFFIX}" for name in twins]
-        if len(twins) == len(names):
+        causes = {name: f"the bag has {name}{SUFFIX}" for name in names if name + SUFFIX in taken}
+        for name in names & {topic.name for topic in topics if is_livox(topic)}:
+            if not any(message.topic.name == name for message in bag.messages()):
+                causes[name] = "it is empty"  # and no frame could tell its type
+        notes = [f"{name} stays as it is, since {cause}" for name, cause in sorted(causes.items())]
+        if len(causes) == len(names):
             raise NoCloudsError(f"{bag.path}: no clouds are left to compress: {notes[0]}")
         result.warnings += notes
         counts = Counter[str]()
 
         def job(message: Message) -> FrameJob:
-            counts[message.topic.name] += 1
-            encoding, sequence = message.topic.encoding, counts[message.topic.name]
-            return partial(jobs.encode_message, message.data, encoding, sequence, self.settings)
+            topic = message.topic
+            counts[topic.name] += 1
+            parts = message.data, topic.encoding, topic.type, counts[topic.name]
+            return partial(jobs.encode_message, *parts, self.settings)
 
-        return Route(names - {*twins}, compressed_topic, job)
+        return Route(names - {*causes}, lambda topic, _: compressed_topic(topic), job)
 
     @property
     def own_model(self) -> bytes:
@@ -136,7 +142,10 @@ class Decompress:
             return partial(jobs.decode_message, compressed, message.topic.encoding, self.device)
 
         taken = {topic.name for topic in topics}
-        return Route(names, partial(restored_topic, bag=bag, taken=taken), job)
+        restored = cache(partial(restored_topic, bag=bag, taken=taken))
+        return Route(
+            names, lambda topic, kind: restored(topic, kind or source_kind(topic, bag)), job
+        )
 
     def note_bad_messages(self, result: Result, text: str) -> None:
         result.damage.append(f"{result.input}: damaged frames passed through undecoded: {text}")

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from serlic_ros import codec
 from serlic_ros.cloud import Cloud
+from serlic_ros.codec.frame.container import SourceMessage, seal, unseal
 from serlic_ros.compare import broken_promises
 from serlic_ros.errors import FrameError, ModelError, SerlicError
+from serlic_ros.io.bags.message_types import CLOUD
 from serlic_ros.io.bags.messages import (
     CompressedCloud,
     parse_cloud,
@@ -34,6 +36,7 @@ class Coded(NamedTuple):
     data: bytes
     precision: float | None  # of its frame; None if it has none
     is_preview: bool = False
+    kind: str = CLOUD  # the type of a restored message
 
 
 @dataclass(frozen=True)
@@ -48,17 +51,25 @@ class Settings:
     fields: tuple[str, ...] | None = None
 
 
-def encode_message(data: bytes, encoding: str, sequence: int, settings: Settings) -> Coded:
-    cloud, seq, trailer = parse_cloud(data, encoding)
-    (frame, precision, _), _ = _encode(cloud, settings, settings.precision)
+def encode_message(
+    data: bytes, encoding: str, kind: str, sequence: int, settings: Settings
+) -> Coded:
+    cloud, seq, trailer, source = parse_cloud(data, encoding, kind)
+    (frame, precision, *_), _ = _encode(cloud, settings, settings.precision)
+    if source:
+        envelope, sections = unseal(frame)
+        envelope = replace(envelope, source_message=SourceMessage(*source))
+        frame = seal(envelope, list(map(bytes, sections)))
     message = CompressedCloud(cloud.header, frame, b"", sequence, seq, trailer)
     return Coded(serialize_compressed(message, encoding), precision)
 
 
 def decode_message(message: CompressedCloud, encoding: str, device: str) -> Coded:
     cloud = decode_with(message.model, message.data, device)
-    data = serialize_cloud(cloud, encoding, message.seq, message.trailer)
-    return Coded(data, codec.describe(message.data).precision)
+    envelope = unseal(message.data)[0]
+    source = envelope.source_message
+    data = serialize_cloud(cloud, encoding, message.seq, message.trailer, source)
+    return Coded(data, envelope.precision, kind=source.type if source else CLOUD)
 
 
 def write_preview(cloud: Cloud, message: CompressedCloud, encoding: str) -> Coded:
@@ -71,7 +82,7 @@ def encode_scan(data: bytes, path: Path, columns: Columns | None, settings: Sett
         scan = around_fields(scan, path, settings.fields)
     is_exact = scan.rounding == "never" or (scan.rounding != "default" and not settings.precision)
     wanted = 0.0 if is_exact else settings.precision
-    (frame, precision, _), decoded = _encode(scan.cloud, settings, wanted, bool(scan.text))
+    (frame, precision, *_), decoded = _encode(scan.cloud, settings, wanted, bool(scan.text))
     between = spell(scan.text, decoded, precision or 0.0) if scan.text and decoded else scan.between
     parts = frame, scan_suffix(path) or "", scan.head, scan.tail, settings.own_model, between
     return Coded(pack(PackedScan(*parts)), precision)

@@ -10,7 +10,8 @@ from serlic_ros.convert.report import SCANS, Progress, ProgressMeter
 from serlic_ros.convert.run import PathName
 from serlic_ros.errors import CloudError, FrameError, ModelError, ReadError
 from serlic_ros.io.bags.bag import Bag
-from serlic_ros.io.bags.messages import CLOUD, COMPRESSED, holds, parse_cloud, parse_compressed
+from serlic_ros.io.bags.message_types import CLOUD, COMPRESSED, holds
+from serlic_ros.io.bags.messages import parse_cloud, parse_compressed
 from serlic_ros.io.bags.records import Damage, Message, Topic
 from serlic_ros.io.folders import size_of
 from serlic_ros.io.inputs import Input, PackedFile, ScanFile, find_inputs
@@ -113,11 +114,13 @@ class _Tally:
         """Whether its topic is one of clouds."""
         source, data = message.topic, message.data
         topic = self._count(source.name, source.type, len(data))
-        if "Cloud" not in source.type:  # the quick answer for most of a bag
+        if not source.type.endswith(
+            ("PointCloud2", "CompressedCloud", "CustomMsg")
+        ):  # the quick answer for most of a bag
             return False
         try:
             if holds(source, CLOUD):
-                _add_cloud(topic, parse_cloud(data, source.encoding)[0])
+                _add_cloud(topic, parse_cloud(data, source.encoding, source.type)[0])
             elif holds(source, COMPRESSED):
                 compressed = parse_compressed(data, source.encoding)
                 self._add_frame(topic, compressed.data, compressed.model)

@@ -7,7 +7,8 @@ from serlic_ros import codec
 from serlic_ros.cloud import Cloud
 from serlic_ros.errors import FrameError, MissingModelError, ReadError
 from serlic_ros.io.bags.bag import Bag
-from serlic_ros.io.bags.messages import COMPRESSED, CompressedCloud, holds, parse_compressed
+from serlic_ros.io.bags.message_types import COMPRESSED, holds
+from serlic_ros.io.bags.messages import CompressedCloud, parse_compressed
 from serlic_ros.model.files import hash_of
 from serlic_ros.model.store import find_model, is_shipped
 from serlic_ros.preview import is_preview

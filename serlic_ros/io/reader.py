@@ -10,8 +10,9 @@ from typing import NamedTuple
 from serlic_ros.cloud import Cloud
 from serlic_ros.errors import CloudError, FrameError, ReadError
 from serlic_ros.io.bags.bag import Bag
-from serlic_ros.io.bags.messages import CLOUD, COMPRESSED, holds, parse_cloud, parse_compressed
-from serlic_ros.io.bags.naming import SUFFIX, NoCloudsError, choose, is_chosen, restored_topic
+from serlic_ros.io.bags.message_types import CLOUD, COMPRESSED, holds
+from serlic_ros.io.bags.messages import parse_cloud, parse_compressed
+from serlic_ros.io.bags.naming import NoCloudsError, choose, is_chosen, source_name
 from serlic_ros.io.bags.records import Damage, Message, Topic
 from serlic_ros.io.inputs import Input, OtherFile, PackedFile, ScanFile, find_inputs
 from serlic_ros.io.models import BagModels, decode_with
@@ -131,15 +132,13 @@ def _bag_entries(bag: Bag, chosen: list[str]) -> Iterator[Entry]:
 
 
 def _compressed_twins(bag: Bag, chosen: list[str]) -> set[str]:
-    topics = bag.topics
-    names = {topic.name for topic in topics}
     return {
         topic.name
-        for topic in topics
+        for topic in bag.topics
         if holds(topic, COMPRESSED)
         and is_chosen(topic, chosen)
         and topic.name.lstrip("/") != chosen[0].lstrip("/")
-        and restored_topic(topic, bag, names).name != topic.name.removesuffix(SUFFIX)
+        and source_name(topic, bag) == topic.name
     }
 
 
@@ -147,7 +146,7 @@ def _entry(message: Message, bag: Bag, models: BagModels) -> Entry | None:
     topic = message.topic
     origin = bag.path, topic.name, message.log_time
     if holds(topic, CLOUD):
-        return Entry(parse_cloud(message.data, topic.encoding)[0], *origin)
+        return Entry(parse_cloud(message.data, topic.encoding, topic.type)[0], *origin)
     if holds(topic, COMPRESSED):
         compressed = parse_compressed(message.data, topic.encoding)
         return Entry(compressed.data, *origin, models.needed_by(compressed))

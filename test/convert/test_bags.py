@@ -3,8 +3,9 @@ from collections import Counter
 from contextlib import closing
 
 import pytest
+from bag_kinds import KINDS, description
 from mcap.reader import make_reader
-from mcap.writer import CompressionType
+from rosbags.highlevel import AnyReader
 from rosbags.typesys import get_types_from_msg
 from ruamel.yaml import YAML
 
@@ -21,7 +22,6 @@ from samples import (
     typestore,
     write_mcap,
     write_own_model,
-    write_ros1,
     write_rosbag2,
     write_split,
 )
@@ -29,45 +29,7 @@ from serlic_ros import encode, read
 from serlic_ros.compare import broken_promises
 from serlic_ros.convert import compress, decompress, summarize, verify
 from serlic_ros.errors import MissingModelError, ReadError
-from serlic_ros.io.bags.messages import COMPRESSED_FIELDS
-
-
-def without_definitions(path, messages):
-    """The tables of Humble and before."""
-    write_rosbag2(path, messages, "SQLITE3")
-    with closing(sqlite3.connect(next(path.glob("*.db3")))) as database:
-        database.executescript(
-            "DROP TABLE message_definitions; DROP TABLE metadata; DROP TABLE schema;"
-            "ALTER TABLE topics DROP COLUMN type_description_hash"
-        )
-    return path
-
-
-def bare_db3(path, messages):
-    return next(write_rosbag2(path.with_suffix(""), messages, "SQLITE3").glob("*.db3"))
-
-
-KINDS = {
-    "plain.mcap": write_mcap,
-    "zstd.mcap": lambda *args: write_mcap(*args, compression=CompressionType.ZSTD),
-    "lz4.mcap": lambda *args: write_mcap(*args, compression=CompressionType.LZ4),
-    "bare.db3": bare_db3,
-    "plain.bag": write_ros1,
-    "bz2.bag": lambda *args: write_ros1(*args, "BZ2"),
-    "lz4.bag": lambda *args: write_ros1(*args, "LZ4"),
-    "mcap": write_rosbag2,
-    "mcap_file_zstd": lambda *args: write_rosbag2(*args, "MCAP", "FILE"),
-    "sqlite": lambda *args: write_rosbag2(*args, "SQLITE3"),
-    "sqlite_file_zstd": lambda *args: write_rosbag2(*args, "SQLITE3", "FILE"),
-    "sqlite_message_zstd": lambda *args: write_rosbag2(*args, "SQLITE3", "MESSAGE"),
-    "sqlite_old": without_definitions,
-    "split_mcap": lambda path, all_: write_split(path, [all_[:2], all_[2:]]),
-    "split_sqlite": lambda path, all_: write_split(path, [all_[:2], all_[2:]], "SQLITE3"),
-}
-
-
-def description(path):
-    return YAML(typ="safe").load(path)["rosbag2_bagfile_information"]
+from serlic_ros.io.bags.message_types import COMPRESSED_FIELDS
 
 
 def counts(info):
@@ -221,3 +183,27 @@ def test_real_files(real_data, tmp_path):
     pairs = list(zip(read(real_data / "files"), read(tmp_path / "restored"), strict=True))
     assert [len(a.points) for a, _ in pairs] == [15258, 80787, 25572, 34108, 69792, 131072, 131072]
     assert not any(broken_promises(*pair, 0.001) for pair in pairs)
+
+
+@pytest.mark.parametrize("malformed", [[], [MALFORMED]], ids=["sound", "malformed"])
+@pytest.mark.parametrize("name", ["plain.bag", "plain.mcap", "sqlite"])
+def test_the_definition_comes_back_word_for_word(tmp_path, monkeypatch, name, malformed):
+    types = typestore("ros1" if name.endswith(".bag") else "cdr")
+    generate = types.generate_msgdef
+
+    def commented(*arguments, **options):
+        text, md5 = generate(*arguments, **options)
+        return f"# Größe = 1\n{text}", md5
+
+    def definitions(path):
+        with AnyReader([path]) as reader:
+            return sorted((c.topic, c.msgdef.data, c.digest) for c in reader.connections)
+
+    monkeypatch.setattr(types, "generate_msgdef", commented)
+    bag = KINDS[name](tmp_path / name, drive([*CLOUDS, *malformed]))
+    compress(bag, small := tmp_path / "small" / name)
+    assert verify(bag, small).problems == []
+    decompress(small, restored := tmp_path / "restored" / name)
+    assert definitions(restored) == definitions(bag)
+    assert "Größe" in definitions(bag)[1][1]
+    assert all(b"serlic_source" not in data for data in snapshot(restored).values())

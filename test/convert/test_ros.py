@@ -22,7 +22,7 @@ from samples import CLOUD, CLOUDS, COMPRESSED, drive, serialize, stored, typesto
 from serlic_ros.cloud import as_cloud
 from serlic_ros.compare import broken_promises
 from serlic_ros.convert import compress, decompress
-from serlic_ros.io.bags.messages import type_hash
+from serlic_ros.io.bags.message_types import type_hash
 from serlic_ros.msg import CompressedCloud
 from serlic_ros.nodes.demo.player import spin_until
 from serlic_ros.nodes.demo.processes import NodeProcess, local_ros, node_command

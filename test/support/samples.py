@@ -3,7 +3,7 @@
 import shutil
 import subprocess
 import sys
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -23,6 +23,7 @@ from rosbags.interfaces import (
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from ruamel.yaml import YAML
 
+from serlic_ros.io.bags.livox import MESSAGE_FIELDS, POINT_FIELDS
 from serlic_ros.model import files, store
 from serlic_ros.simulate import scan
 
@@ -31,6 +32,7 @@ CLOUD, COMPRESSED = "sensor_msgs/msg/PointCloud2", "serlic_ros/msg/CompressedClo
 STRING = "std_msgs/msg/String"
 CLOUDS = [scan(frame=frame, lines=8, columns=64) for frame in range(3)]
 MALFORMED = replace(CLOUDS[0], data=CLOUDS[0].data[:100])
+LIVOX_PACKAGES = ("livox_ros_driver", "livox_ros_driver2", "livox_interfaces")
 NEVER = QosTime(0, 0)
 QOS = Qos(
     QosHistory.KEEP_LAST, 7, QosReliability.BEST_EFFORT, QosDurability.VOLATILE,
@@ -42,16 +44,39 @@ QOS = Qos(
 def typestore(encoding="cdr"):
     types = get_typestore(Stores.ROS1_NOETIC if encoding == "ros1" else Stores.ROS2_JAZZY)
     types.register(get_types_from_msg((ROOT / "msg/CompressedCloud.msg").read_text(), COMPRESSED))
+    for package in LIVOX_PACKAGES:
+        types.register(get_types_from_msg(POINT_FIELDS, f"{package}/msg/CustomPoint"))
+        types.register(get_types_from_msg(MESSAGE_FIELDS, f"{package}/msg/CustomMsg"))
     return types
 
 
+@dataclass
+class Livox:
+    """A cloud of `simulate.scan`, as Livox's driver would send it."""
+
+    cloud: object
+    package: str = "livox_ros_driver2"
+    timebase: int = 2**63 + 5
+
+    def rows(self):
+        return [
+            (5000 * n, x, y, z, int(intensity) % 256, 16 * (n % 7 == 0), ring % 6)
+            for n, (x, y, z, intensity, ring, _) in enumerate(self.cloud.points.tolist())
+        ]
+
+    def message(self, types, header):
+        points = [types[f"{self.package}/msg/CustomPoint"](*row) for row in self.rows()]
+        values = self.timebase, len(points) + 1, 192, np.uint8([1, 2, 3])
+        return types[f"{self.package}/msg/CustomMsg"](header, *values, points)
+
+
 def serialize(content, encoding="cdr", sequence=0):
-    """The type and the bytes of a text, a cloud, or a (cloud, frame, model)."""
+    """The type and the bytes of a text, a cloud, a `Livox`, or a (cloud, frame, model)."""
     types = typestore(encoding).types
     if isinstance(content, str):
         message = types[STRING](content)
     else:
-        cloud = content[0] if isinstance(content, tuple) else content
+        cloud = content[0] if isinstance(content, tuple) else getattr(content, "cloud", content)
         header = types["std_msgs/msg/Header"](
             stamp=types["builtin_interfaces/msg/Time"](**vars(cloud.header.stamp)),
             frame_id=cloud.header.frame_id,
@@ -60,6 +85,8 @@ def serialize(content, encoding="cdr", sequence=0):
         if isinstance(content, tuple):
             arrays = (np.frombuffer(part, np.uint8) for part in content[1:])
             message = types[COMPRESSED](header, sequence, *arrays)
+        elif isinstance(content, Livox):
+            message = content.message(types, header)
         else:
             fields = [types["sensor_msgs/msg/PointField"](**vars(field)) for field in cloud.fields]
             data = np.frombuffer(cloud.data, np.uint8)

@@ -130,6 +130,9 @@ def _write_bags(folder: Path) -> None:
         samples.write_mcap(folder / f"{kind.name}.mcap", messages, **options)
     for name in (None, "BZ2", "LZ4"):
         samples.write_ros1(folder / f"{name}.bag", messages, name, chunk_size=2000)
+    livox = samples.drive([samples.Livox(_CLOUD)])
+    samples.write_mcap(folder / "livox.mcap", livox, use_chunking=False)
+    compress(samples.write_ros1(folder / "livox.bag", livox), folder / "livox_frames.bag")
     samples.write_rosbag2(folder / "zstd_file", messages, "MCAP", "FILE")
     bag = samples.write_rosbag2(folder / "zstd_messages", messages, "SQLITE3", "MESSAGE")
     plain = samples.write_rosbag2(folder / "plain", messages, "SQLITE3")

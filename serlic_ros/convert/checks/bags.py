@@ -8,6 +8,7 @@ from functools import lru_cache, partial
 from itertools import zip_longest
 from pathlib import Path
 
+from serlic_ros.codec.frame.container import unseal
 from serlic_ros.convert.checks.census import take_census
 from serlic_ros.convert.checks.description import compare_descriptions
 from serlic_ros.convert.checks.ledger import Census, Ledger
@@ -16,9 +17,11 @@ from serlic_ros.convert.report import ProgressMeter
 from serlic_ros.convert.workers import FrameJob, Workers
 from serlic_ros.errors import ReadError
 from serlic_ros.io.bags.bag import Bag
-from serlic_ros.io.bags.messages import CLOUD, COMPRESSED, holds, parse_cloud, parse_compressed
+from serlic_ros.io.bags.message_types import CLOUD, COMPRESSED, holds
+from serlic_ros.io.bags.messages import parse_cloud, parse_compressed
 from serlic_ros.io.bags.naming import SUFFIX, compressed_topic
-from serlic_ros.io.bags.records import Damage, Message, Topic
+from serlic_ros.io.bags.records import SOURCE_TYPE, Damage, Message, Topic
+from serlic_ros.io.bags.source_types import without_source_type
 from serlic_ros.io.folders import size_of
 from serlic_ros.io.inputs import find_inputs
 from serlic_ros.io.models import BagModels
@@ -70,12 +73,14 @@ class BagCheck:
         old, new = pair
         if not _is_coded(old.topic, new.topic):
             return None
-        cloud, seq, trailer = parse_cloud(old.data, old.topic.encoding)
+        cloud, seq, trailer, source = parse_cloud(old.data, old.topic.encoding, old.topic.type)
         message = parse_compressed(new.data, new.topic.encoding)
         if (message.header, message.seq) != (cloud.header, seq):
             raise ReadError(f"the header was {cloud.header}, but is {message.header}")
         if message.trailer != trailer:
             raise ReadError("the bytes after the message's last field changed")
+        if unseal(message.data)[0].source_message != source:
+            raise ReadError("the message's type, or a value beside its points, changed")
         model = self._models.needed_by(message)
         return partial(compare_cloud, cloud, message.data, model, self._terms)
 
@@ -141,6 +146,8 @@ class _Contents:
 def _topic_difference(old: Topic, new: Topic) -> str | None:
     is_coded = _is_coded(old, new)
     expected = compressed_topic(old) if is_coded else old
+    if SOURCE_TYPE not in dict(new.properties) and is_coded:  # as in sqlite3
+        expected = without_source_type(expected)
     if (expected.name, expected.type, expected.encoding) != (new.name, new.type, new.encoding):
         return f"in its place is a message of {new.name}, {new.type}"
     if sorted(expected.properties) != sorted(new.properties):

@@ -12,7 +12,7 @@ from mcap.records import Metadata
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from serlic_ros.io.bags.messages import type_hash
+from serlic_ros.io.bags.message_types import type_hash
 from serlic_ros.io.bags.records import Topic
 
 FILE_NAME = "metadata.yaml"

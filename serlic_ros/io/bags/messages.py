@@ -1,24 +1,16 @@
-"""PointCloud2 and CompressedCloud on the wire, for ROS 2 ("cdr") and ROS 1 ("ros1")."""
+"""Clouds and CompressedCloud on the wire, for ROS 2 ("cdr") and ROS 1 ("ros1")."""
 
+import struct
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
-from rosbags.typesys.store import Typestore
 
 from serlic_ros.cloud import Cloud, Header, Time, as_cloud
 from serlic_ros.errors import CloudError, FrameError, SerlicError
+from serlic_ros.io.bags import livox
 from serlic_ros.io.bags.chunks import cause_of
-from serlic_ros.io.bags.records import Topic
-
-CLOUD = "sensor_msgs/msg/PointCloud2"
-COMPRESSED = "serlic_ros/msg/CompressedCloud"
-# The fields of msg/CompressedCloud.msg, which only colcon installs. A test keeps them the same.
-COMPRESSED_FIELDS = "std_msgs/Header header\nuint64 sequence\nuint8[] data\nuint8[] model\n"
-_STORES = {"cdr": Stores.ROS2_JAZZY, "ros1": Stores.ROS1_NOETIC}
-_HASHES = ("topic_type_hash", "type_description_hash")
+from serlic_ros.io.bags.message_types import CLOUD, COMPRESSED, ros2_name, typestore
 
 
 @dataclass(frozen=True)
@@ -36,37 +28,19 @@ class RawCloud(NamedTuple):
     seq: int
     # What follows the last field. Some middlewares pad a message; zeros alone are not kept.
     trailer: bytes
-
-
-def holds(topic: Topic, kind: str) -> bool:
-    """Whether the topic's messages are of `kind`, CLOUD or COMPRESSED."""
-    return topic.encoding in _STORES and topic.type in (kind, _ros1_name(kind))
-
-
-def retyped(topic: Topic, name: str, kind: str) -> Topic:
-    """A topic like this one, QoS included, under `name` and for messages of `kind`."""
-    version = 1 if topic.encoding == "ros1" else 2
-    definition, md5 = _store(topic.encoding).generate_msgdef(kind, ros_version=version)
-    new = {
-        "md5sum": md5,
-    } | dict.fromkeys(_HASHES, type_hash(kind))
-    if ("topic", topic.name) in topic.properties:  # ROS 1 has the name before any remapping here
-        new["topic"] = name
-    return topic._replace(
-        name=name,
-        type=kind if "/msg/" in topic.type else _ros1_name(kind),
-        definition_encoding=f"ros{version}msg",
-        definition=definition.encode(),
-        properties=tuple((key, old and new.get(key, old)) for key, old in topic.properties),
+    source: tuple[str, bytes] | None = (
+        None  # unless it was a PointCloud2: its type, and other values
     )
 
 
-def type_hash(kind: str) -> str:
-    return _store("cdr").hash_rihs01(CLOUD if kind in (CLOUD, _ros1_name(CLOUD)) else COMPRESSED)
-
-
-def parse_cloud(data: bytes, encoding: str) -> RawCloud:
-    """Raises `CloudError` if it is malformed."""
+def parse_cloud(data: bytes, encoding: str, kind: str = CLOUD) -> RawCloud:
+    """`kind` is the topic's type. Raises `CloudError` if the message is malformed."""
+    if (kind := ros2_name(kind)) in livox.TYPES:
+        try:
+            cloud, seq, values = livox.parse(data, encoding)
+        except (ValueError, struct.error) as error:
+            raise CloudError(f"its {len(data)} bytes are no {kind}: {error}") from None
+        return RawCloud(cloud, seq, b"", (kind, values))
     message, trailer = _deserialize(data, encoding, CLOUD, CloudError)
     return RawCloud(as_cloud(message), getattr(message.header, "seq", 0), trailer)
 
@@ -79,8 +53,23 @@ def parse_compressed(data: bytes, encoding: str) -> CompressedCloud:
     return CompressedCloud(header, frame, model, message.sequence, seq, trailer)
 
 
-def serialize_cloud(cloud: Cloud, encoding: str, seq: int = 0, trailer: bytes = b"") -> bytes:
-    make_field = _store(encoding).types["sensor_msgs/msg/PointField"]
+def serialize_cloud(
+    cloud: Cloud,
+    encoding: str,
+    seq: int = 0,
+    trailer: bytes = b"",
+    source: tuple[str, bytes] | None = None,
+) -> bytes:
+    """The inverse of `parse_cloud`. Raises `FrameError` for a `source` that does not fit."""
+    if source:
+        kind, values = source
+        try:
+            if kind not in livox.TYPES:
+                raise ValueError("this release does not know that type")
+            return livox.serialize(cloud, encoding, seq, values)
+        except (ValueError, struct.error) as error:
+            raise FrameError(f"the frame gives no {kind!r:.80}: {error}") from None
+    make_field = typestore(encoding).types["sensor_msgs/msg/PointField"]
     fields = [make_field(**vars(field)) for field in cloud.fields]
     return _serialize(
         vars(cloud) | {"fields": fields, "seq": seq, "trailer": trailer}, encoding, CLOUD
@@ -92,7 +81,7 @@ def serialize_compressed(message: CompressedCloud, encoding: str) -> bytes:
 
 
 def _serialize(parts: dict[str, Any], encoding: str, kind: str) -> bytes:
-    store, header, seq = _store(encoding), parts["header"], parts.pop("seq")
+    store, header, seq = typestore(encoding), parts["header"], parts.pop("seq")
     trailer = parts.pop("trailer")
     parts["header"] = store.types["std_msgs/msg/Header"](
         stamp=store.types["builtin_interfaces/msg/Time"](**vars(header.stamp)),
@@ -108,7 +97,7 @@ def _deserialize(
     data: bytes, encoding: str, kind: str, failure: type[SerlicError]
 ) -> tuple[Any, bytes]:
     """The message and its trailer. rosbags' public functions refuse one that has a trailer."""
-    store = _store(encoding)
+    store = typestore(encoding)
     parser, body = store.get_msgdef(kind), memoryview(data)
     try:
         if encoding == "ros1":
@@ -127,16 +116,3 @@ def _deserialize(
         raise failure(f"its {len(data)} bytes are no {kind}: {cause_of(error)}") from error
     trailer = bytes(body[end:])
     return message, trailer if trailer.strip(b"\0") else b""
-
-
-def _ros1_name(kind: str) -> str:
-    return kind.replace("/msg/", "/")
-
-
-@cache
-def _store(encoding: str) -> Typestore:
-    store = get_typestore(_STORES[encoding])
-    store.register(get_types_from_msg(COMPRESSED_FIELDS, COMPRESSED))
-    for kind in (CLOUD, COMPRESSED):
-        store.get_msgdef(kind)  # generates its code now, before threads share the store
-    return store

@@ -5,8 +5,10 @@ from contextlib import suppress
 
 from serlic_ros.errors import CloudError, ReadError
 from serlic_ros.io.bags.bag import Bag
-from serlic_ros.io.bags.messages import CLOUD, COMPRESSED, holds, parse_cloud, retyped
+from serlic_ros.io.bags.message_types import CLOUD, COMPRESSED, holds, retyped, ros2_name
+from serlic_ros.io.bags.messages import parse_cloud
 from serlic_ros.io.bags.records import Message, Topic
+from serlic_ros.io.bags.source_types import as_source, with_source_type
 
 SUFFIX, DECODED = "/serlic", "/decoded"  # as the nodes name their topics
 
@@ -45,19 +47,29 @@ def choose(
 
 
 def compressed_topic(topic: Topic) -> Topic:
-    return retyped(topic, topic.name + SUFFIX, COMPRESSED)
+    return with_source_type(retyped(topic, topic.name + SUFFIX, COMPRESSED), topic)
 
 
-def restored_topic(topic: Topic, bag: Bag, taken: Collection[str]) -> Topic:
+def restored_topic(topic: Topic, kind: str, bag: Bag, taken: Collection[str]) -> Topic:
     """`/points/serlic` becomes `/points`, or `/points/decoded` if the bag has clouds there too."""
     name = topic.name.removesuffix(SUFFIX) or topic.name
-    if name in taken and name != topic.name and (twin := _leftovers(bag, name)):
+    twin = _leftovers(bag, name) if name in taken and name != topic.name else None
+    if twin and ros2_name(twin.type) == kind:
         # ROS 1 has a connection for each publisher, and each keeps its own properties.
-        properties = retyped(topic, name, CLOUD).properties
+        properties = as_source(topic, name, kind).properties
         return twin._replace(properties=properties) if topic.encoding == "ros1" else twin
     while name in taken:
         name += DECODED
-    return retyped(topic, name, CLOUD)
+    return as_source(topic, name, kind)
+
+
+def source_name(topic: Topic, bag: Bag) -> str:
+    """A compressed topic goes by its source's name, unless the bag has other messages there."""
+    name = topic.name.removesuffix(SUFFIX)
+    if not holds(topic, COMPRESSED) or name in ("", topic.name):
+        return topic.name
+    is_taken = any(other.name == name for other in bag.topics) and not _leftovers(bag, name)
+    return topic.name if is_taken else name
 
 
 def _leftovers(bag: Bag, name: str) -> Topic | None:
@@ -70,6 +82,6 @@ def _leftovers(bag: Bag, name: str) -> Topic | None:
             twin = twin or record
         elif isinstance(record, Message) and record.topic.name == name:
             with suppress(CloudError):
-                parse_cloud(record.data, record.topic.encoding)
+                parse_cloud(record.data, record.topic.encoding, record.topic.type)
                 return None
     return twin

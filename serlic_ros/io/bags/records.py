@@ -8,6 +8,8 @@ from typing import NamedTuple, Protocol
 
 from mcap.records import Attachment, Metadata, Schema
 
+SOURCE_TYPE = "serlic_source_type"  # a compressed topic's property: see source_types.py
+
 
 class Topic(NamedTuple):
     name: str

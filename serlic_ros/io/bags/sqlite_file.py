@@ -12,7 +12,7 @@ from mcap.records import Metadata
 
 from serlic_ros.errors import ReadError
 from serlic_ros.io.bags.description import RECORD_NAME, RECORD_TEXT
-from serlic_ros.io.bags.records import Content, Damage, Message, Record, Topic, Write
+from serlic_ros.io.bags.records import SOURCE_TYPE, Content, Damage, Message, Record, Topic, Write
 from serlic_ros.io.bags.sqlite_pages import Row, is_whole, salvage
 
 _MESSAGE_COLUMNS = ["id", "topic_id", "timestamp", "data"]
@@ -117,6 +117,7 @@ class SqliteFile:
                 numbers[topic] = len(numbers) + 1
                 values = numbers[topic], topic.name, topic.type, topic.encoding
                 row = dict([*zip(_TOPIC_COLUMNS, values, strict=True), *topic.properties])
+                row.pop(SOURCE_TYPE, None)  # it has no column; the table of definitions is kept
                 _insert(database, "topics", row)
                 if _DEFINITIONS in self._tables and topic.definition and topic.type not in defined:
                     defined.add(topic.type)

@@ -42,17 +42,18 @@ def rviz(config: str, shown: str, remappings: Remappings) -> list[Action]:
                     output="screen",
                 )
             ]
+        # Without its window, the helper would still keep the decoder, and so the link, busy.
+        stops = [
+            EmitEvent(event=ShutdownProcess(process_matcher=matches_action(helper)))
+            for helper in helpers
+        ]
         is_simulated = truth("use_sim_time", given["use_sim_time"] or "false")
         window = Node(
             package="rviz2",
             executable="rviz2",
             arguments=["-d", _with_fixed_frame(config, frame)],
             parameters=[{"use_sim_time": is_simulated}],
-            # Or the helper's subscription would keep the decoder, and so the link, busy.
-            on_exit=[
-                EmitEvent(event=ShutdownProcess(process_matcher=matches_action(helper)))
-                for helper in helpers
-            ],
+            on_exit=stops or None,  # launch fails on an empty list
             namespace=namespace,
             remappings=[(shown, topic)],
             output="screen",

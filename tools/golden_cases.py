@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from moving import move, rotation
 
 from serlic_ros.cloud import Cloud, Header, PointField, Time
 from serlic_ros.codec.frame.wire import VERSION
@@ -26,7 +27,7 @@ def cases() -> dict[str, Callable[[], Case]]:
         empty, few_points, noise, lossless, float64, integers, no_lattice, rough_beams, camera,
         nodding, walk, no_scan, no_scan_lossless, no_axes, dual_returns, shuffled, big_endian,
         many_fields, own_softmax, own_paper_range, own_paper_position, many_lines, odd_layout,
-        own_mixture, own_few_classes, own_tables,
+        own_mixture, own_few_classes, own_tables, moved, merged,
     ]  # fmt: skip
     shipped = {file.stem: partial(_shipped, file) for file in shipped_files()}
     return shipped | {f"{mode.__name__}_v{VERSION}".replace("_", "-"): mode for mode in modes}
@@ -112,6 +113,26 @@ def rough_beams() -> Case:
         0.002,
         "none",
     )
+
+
+def _moved(fields: dict[str, np.ndarray], lean: float, *shift: float) -> dict[str, np.ndarray]:
+    xyz = move(np.stack([fields[axis] for axis in "xyz"]), rotation(1.0, lean, 2.0), shift)
+    return fields | dict(zip("xyz", np.float32(xyz), strict=True))
+
+
+def moved() -> Case:
+    """Far out, and tilted so that each axis is the closest to some beams."""
+    points = scan(17, lines=6, columns=500).points
+    fields = {name: points[name] for name in points.dtype.names}
+    return _cloud(_moved(fields, 0.78, 300, -200, 20)), 0.001, "general"
+
+
+def merged() -> Case:
+    """A sensor at the origin, and a moved one whose ranges lie on no lattice."""
+    first, second = (_fired(_sector(seed, 6, 400)) for seed in (18, 19))
+    wobble = 1 + _random().normal(0, 1e-3, len(second["x"]))
+    second = _moved(second | {axis: second[axis] * wobble for axis in "xyz"}, 0.5, 2, 1, 0.5)
+    return _cloud({name: np.append(first[name], second[name]) for name in first}), 0.001, "none"
 
 
 def camera() -> Case:

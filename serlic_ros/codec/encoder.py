@@ -104,7 +104,7 @@ class Encoder:
     def _draft(self, cloud: Cloud, choices: Choices) -> Draft:
         point_bytes, spare = split_rows(cloud)
         axes, columns = split_point(cloud)
-        found = survey(point_bytes, axes, columns, cloud.width, self.precision)
+        found = survey(point_bytes, axes, columns, cloud.width, self.precision, choices)
         point_bytes, point_order = found.point_bytes, found.point_order
 
         spare_section, order_section, geometry_section = Writer(), Writer(), Writer()

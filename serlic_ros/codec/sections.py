@@ -8,14 +8,14 @@ from typing import Any
 
 from serlic_ros.codec.fields.coder import FieldCoder
 from serlic_ros.codec.frame.wire import Reader
-from serlic_ros.codec.geometry.coder import read_as_rays, read_as_series
+from serlic_ros.codec.geometry.coder import read_as_parts, read_as_rays, read_as_series
 from serlic_ros.codec.order.point_order import read_point_order
 from serlic_ros.codec.reflectance.coder import ReflectanceDecoder, SingleCoderDecoder
 
 # For each kind of section: the format version that brought a method, and its reader.
 METHODS: dict[str, list[tuple[int, Callable[..., Any]]]] = {
     "order": [(1, read_point_order)],
-    "geometry": [(1, read_as_series), (1, read_as_rays)],
+    "geometry": [(1, read_as_series), (1, read_as_rays), (2, read_as_parts)],
     "reflectance": [(1, SingleCoderDecoder), (2, ReflectanceDecoder)],
     "column": [(1, FieldCoder.read_in_stored_order), (1, FieldCoder.read_along_lines)],
 }

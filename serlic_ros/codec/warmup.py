@@ -19,7 +19,9 @@ def warmup(model: ModelName = DEFAULT_MODEL, device: str = "auto") -> None:
     scan = _small_scan()
     shuffled = scan[np.arange(_FIRINGS) ^ 1]
     without_rings = scan[["x", "y", "z"]]
-    for points in (shuffled, without_rings, without_rings.T, scan[:4]):
+    moved = np.tile(scan, (2, 1))  # with enough points for a pose
+    moved["x"] += 10
+    for points in (shuffled, without_rings, without_rings.T, scan[:4], moved):
         decoder(encoder(points.ravel()))
     _reach_long_series()
 

@@ -8,8 +8,9 @@ from serlic_ros.codec.analysis.hints import Choices
 from serlic_ros.codec.analysis.sensor_fit import fit_sensor
 from serlic_ros.codec.analysis.series_trials import plan_series
 from serlic_ros.codec.analysis.survey import Survey
-from serlic_ros.codec.geometry.coder import INDEX, MIN_RAYS, GeometryPlan, lay_out, plain_order
+from serlic_ros.codec.geometry.coder import INDEX, MIN_RAYS, GeometryPlan, Part, plain_order
 from serlic_ros.codec.geometry.grid import convert
+from serlic_ros.codec.geometry.table import lay_out
 
 _DOUBTFUL_BITS = 20.0  # a point; where rays need more, the plain way is tried too
 
@@ -17,13 +18,21 @@ _DOUBTFUL_BITS = 20.0  # a point; where rays need more, the plain way is tried t
 def plan_geometry(found: Survey, choices: Choices) -> GeometryPlan | None:
     if not found.axes:
         return None
-    points, grid = lay_out(found.point_order, found.xyz), found.grid
-    count = len(found.point_order.unique.order)
-    sensor, bits = fit_sensor(points, grid, choices) if count >= MIN_RAYS else (None, np.inf)
-    if bits > _DOUBTFUL_BITS:
-        order, indices = plain_order(found.point_order.unique.order), np.empty((3, count), np.int64)
-        convert(grid, (points[:count, :3].T * grid.scale).ravel(), indices.reshape(-1), False)
+    grid, unique, poses = found.grid, found.point_order.unique, found.poses
+    if np.diff(unique.starts[[*poses, -1]]).min() < MIN_RAYS:
+        poses = {0: poses[0]}
+    tables = zip(poses.items(), lay_out(found.point_order, list(poses), found.xyz), strict=True)
+    parts = [Part(line, *table, pose) for (line, pose), table in tables]
+    count, fits = len(unique.order), []
+    for number, end in enumerate([*poses, len(unique.starts) - 1][1:] * (count >= MIN_RAYS)):
+        starts = unique.starts[parts[number].first_line : end + 1]
+        fits.append(fit_sensor(parts[number], number, starts - starts[0], grid, choices))
+    bits = sum(fit.bits * fit.part.size for fit in fits) if fits else np.inf
+    if bits > _DOUBTFUL_BITS * count:
+        xyz = np.concatenate([part.table[: part.size, :3] for part in parts]).T
+        order, indices = plain_order(unique.order), np.empty((3, count), np.int64)
+        convert(grid, (xyz * grid.scale).ravel(), indices.reshape(-1), False)
         series = [plan_series(axis, INDEX, order) for axis in indices]
-        if not sensor or sum(plan.bits for plan in series) < bits * count:
-            return GeometryPlan(grid, points, None, series)
-    return GeometryPlan(grid, points, sensor, [])
+        if sum(plan.bits for plan in series) < bits:
+            return GeometryPlan(grid, [], series)
+    return GeometryPlan(grid, [(fit.part, fit.sensor) for fit in fits], [])

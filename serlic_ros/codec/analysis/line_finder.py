@@ -5,7 +5,7 @@ import numpy as np
 from serlic_ros.codec.common.dictionary import build_dictionary
 from serlic_ros.codec.common.exact_math import PI, TURN, rough_log2, wrap
 from serlic_ros.codec.geometry.polar import Polar
-from serlic_ros.codec.order.lines import MAX_LINES
+from serlic_ros.codec.order.lines import MAX_LINES, arrange
 from serlic_ros.intrinsics import bits_of_single, element, single_of_bits
 from serlic_ros.jit import inline, kernel
 
@@ -21,25 +21,36 @@ _DOUBT = 1.1  # how much better an order must look than the one that the cloud s
 # (weight of azimuth against elevation, largest distance in radians) for following a laser:
 # from exact cones, through cones seen from off their apex, to mirrors that sweep both ways.
 _TRACKERS = ((0.0, 2e-4), (0.02, 1e-3), (0.1, 5e-3), (0.25, 3e-2))
+_SORTED_TRACKERS = (*_TRACKERS[:2], (0.02, 5e-3))
+_ZIGZAG = 0.15  # the share of points at which a level sweep turns back, if it has been scrambled
+_LATER = 256  # stored points; a line ends where the next point on it was stored this much earlier
 
 
-def find_lines(polar: Polar, held: np.ndarray, width: int, rings: list[np.ndarray]) -> np.ndarray:
-    """Each point's line, int32, numbered so that neighbouring lines have neighbouring numbers.
-
-    `rings` holds the keys of any fields named as in LINE_FIELDS.
-    """
-    for keys in rings:
+def find_rings(fields: list[np.ndarray]) -> np.ndarray:
+    """Each point's laser, int32, from the keys of any fields named as in LINE_FIELDS; or empty."""
+    for keys in fields:
         ring = build_dictionary(keys, MAX_LINES)
         if ring and 1 < len(ring.keys) <= len(keys) // 4:
-            return _number_by_elevation(ring.ranks, polar, held)
+            return ring.ranks.astype(np.int32, copy=False)
+    return np.empty(0, np.int32)
+
+
+def find_lines(polar: Polar, held: np.ndarray, width: int, rings: np.ndarray) -> np.ndarray:
+    """Each point's line, int32, numbered so that neighbouring lines have neighbouring numbers."""
+    if len(rings):
+        return _number_by_elevation(rings, polar, held)
     count = len(held)
     if 1 < width < count:
         return _rows_or_columns(polar, held, width)
     returns = np.flatnonzero(held)
     if len(returns) < 2 * _MIN_RUN:
         return np.zeros(count, np.int32)
-    probes = np.linspace(0, len(returns) - 2, _STRIDE_PROBES).astype(np.int64)
+    probes = np.linspace(0, len(returns) - 3, _STRIDE_PROBES).astype(np.int64)
     turns, tilts = (angle[returns[probes + 1]] - angle[returns[probes]] for angle in polar[1:])
+    onward = polar.azimuth[returns[probes + 2]] - polar.azimuth[returns[probes + 1]]
+    is_level = np.abs(turns) > 3 * np.abs(tilts)
+    if np.mean(is_level) > 0.6 and np.mean(is_level & (turns * onward < 0)) > _ZIGZAG:
+        return _follow_by_azimuth(polar, held, returns)
     sense = 1.0 if np.median(turns) > 0 else -1.0
     if np.mean(sense * turns > 3 * np.abs(tilts)) > 0.6 and np.median(sense * turns) < 0.02:
         return _split_sweeps(polar, returns, sense)
@@ -60,6 +71,34 @@ def _interleave(
     lines = np.tile(np.arange(stride, dtype=np.int32), len(held) // stride + 1)[: len(held)]
     if tracker:
         _track(polar, held, *tracker, np.zeros((5, _MAX_TRACKS), np.float32), lines)
+    return lines
+
+
+def _follow_by_azimuth(polar: Polar, held: np.ndarray, returns: np.ndarray) -> np.ndarray:
+    """For lines whose points are scrambled, as an unstable sort by time leaves them."""
+    points = returns[np.argsort(polar.azimuth[returns], kind="stable")]
+    in_turn, all_held = Polar(*(values[points] for values in polar)), held[points]
+    part = slice(start := max(0, (len(points) - _SAMPLE // 2) // 2), start + _SAMPLE // 2)
+    sample = Polar(*(values[part] for values in in_turn)), all_held[part]
+    tracker = min(_SORTED_TRACKERS, key=lambda t: _cost(_interleave(*sample, 1, t), *sample))
+    rows = arrange(_interleave(in_turn, all_held, 1, tracker))
+    points, firsts = points[rows.order], rows.starts[:-1]
+
+    # A row that was fired in several pieces at once gives a line for each.
+    gaps = np.diff(points, prepend=0)
+    gaps[firsts] = 0
+    is_first = gaps * np.sign(gaps.clip(-_LATER, _LATER).sum()) < -_LATER
+    is_first[firsts] = True
+    pieces, starts = np.cumsum(is_first) - 1, np.flatnonzero(is_first)
+    # Rows may be curved, so each side's pieces are numbered by their heights near the middle.
+    ends = points[starts], points[np.append(starts[1:], len(points)) - 1]
+    left, right = (polar.azimuth[end] - in_turn.azimuth[len(points) // 2] for end in ends)
+    middles = points[(starts + np.append(starts[1:], len(points))) // 2]
+    is_across = (left < 0) & (right > 0) & (np.minimum(-left, right) > (right - left) / 4)
+    nearest = np.where(is_across, middles, np.where(left + right < 0, ends[1], ends[0]))
+    order = np.lexsort((-polar.elevation[nearest], is_across | (left + right < 0)))
+    lines = np.zeros(len(held), np.int32)
+    lines[points] = np.argsort(order)[pieces] % MAX_LINES
     return lines
 
 

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import math
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
+from serlic_ros.codec.analysis.cone_fit import fit_cones
 from serlic_ros.codec.analysis.hints import Choices
+from serlic_ros.codec.analysis.pose_search import MIN_POSED
 from serlic_ros.codec.common.exact_math import TURN, sincos
 from serlic_ros.codec.entropy.residuals import new_residuals
 from serlic_ros.codec.entropy.tables import estimate_bits
 from serlic_ros.codec.geometry import beam_residuals, rays
 from serlic_ros.codec.geometry.beam_prediction import Sensor
+from serlic_ros.codec.geometry.coder import Part
 from serlic_ros.codec.geometry.grid import Grid
 from serlic_ros.codec.geometry.kalman import Motion
 from serlic_ros.codec.geometry.polar import to_polar
@@ -56,6 +60,8 @@ _FEW_STEPS = 32  # a sample this short cannot tell finer candidates apart
 _SETTLED_BITS = 0.9  # a point, for the beams together: no further candidate is worth its time
 # A sensor from an earlier frame may do this much worse, and more by chance on a small sample.
 _STALE, _CHANCE = 1.1, 10.0
+_LEVEL_BITS = 0.3  # upward, a point: below this no pose is sought for a cloud that seems unmoved
+_POSE_BITS = 0.1  # a point: what another pose must save
 _MAX_DIVISIONS = 40
 _COHERENCE_SAMPLE = 256
 _RANGE_STEPS = (
@@ -63,21 +69,48 @@ _RANGE_STEPS = (
 )
 
 
-def fit_sensor(points: np.ndarray, grid: Grid, choices: Choices) -> tuple[Sensor, float]:
-    """The best candidate, and about how many bits a point it needs."""
-    lanes = points.reshape(DOUBLE_LANES, -1, COLUMNS)
+class Fit(NamedTuple):
+    part: Part  # with the best pose
+    sensor: Sensor
+    bits: float  # a point, roughly
+
+
+def fit_sensor(part: Part, number: int, starts: np.ndarray, grid: Grid, choices: Choices) -> Fit:
+    """The best candidate for the part of that `number`, whose lines begin at `starts`."""
+    lanes = part.table.reshape(DOUBLE_LANES, -1, COLUMNS)
     length = min(_SAMPLE_STEPS, -(-lanes.shape[1] // 4))
     first = (lanes.shape[1] - length) // 2
     sample = lanes[:, first : first + length].copy().reshape(-1, COLUMNS)
     sample[::length, FIRING] = sample[::length, FIRING] % JITTER_SLOTS - JITTER_SLOTS
-    trial = _Trial(sample, grid)
-    if grid in choices:
-        sensor, usual = choices[grid]
-        if _beam_bits(bits := trial.run(sensor)) < _STALE * usual + _CHANCE / len(sample) ** 0.5:
-            return sensor, float(bits.sum())
-    sensor = _search(trial, sample, grid)
-    choices[grid] = sensor, _beam_bits(trial.run(sensor))
-    return sensor, float(trial.run(sensor).sum())
+
+    @cache
+    def sharpened() -> _Trial | None:
+        pose = fit_cones(part, starts) if part.size >= MIN_POSED else None
+        return None if pose is None else _Trial(sample, grid, pose)
+
+    trial, name = _Trial(sample, grid, part.pose), (grid, number)
+    if name in choices:
+        sensor, usual, is_sharpened = choices[name]
+        last = (is_sharpened and sharpened()) or trial
+        if _beam_bits(bits := last.run(sensor)) < _STALE * usual + _CHANCE / len(sample) ** 0.5:
+            return Fit(part._replace(pose=last.pose), sensor, float(bits.sum()))
+    best = (len(part.pose) > 0 and sharpened()) or trial
+    sensor = _search(best, sample, grid)
+    if best is trial:
+        is_level = len(part.pose) or _upward_bits(trial.run(sensor)) < _LEVEL_BITS
+        other = None if is_level else sharpened()
+    else:  # the lines may be no cones
+        other = trial if trial.run(sensor).sum() < best.run(sensor).sum() else None
+    if other:
+        its_sensor = _search(other, sample, grid)
+        if other.run(its_sensor).sum() < best.run(sensor).sum() - _POSE_BITS:
+            best, sensor = other, its_sensor
+    choices[name] = sensor, _beam_bits(best.run(sensor)), best is not trial
+    return Fit(part._replace(pose=best.pose), sensor, float(best.run(sensor).sum()))
+
+
+def _upward_bits(bits: np.ndarray) -> float:
+    return float(bits[beam_residuals.UPWARD : beam_residuals.SIDEWAYS].sum())
 
 
 def _beam_bits(bits: np.ndarray) -> float:
@@ -87,7 +120,7 @@ def _beam_bits(bits: np.ndarray) -> float:
 
 def _search(trial: _Trial, sample: np.ndarray, grid: Grid) -> Sensor:
     gaps = np.floor(sample[1:, FIRING] * (1 / JITTER_SLOTS))
-    distance, azimuth, _ = to_polar(sample)
+    distance, azimuth, _ = to_polar(sample, trial.pose)
     metre = 1000.0 if _middle(distance) > 500 else 1.0  # some files count in millimetres
     rises = np.abs(np.diff(distance)).astype(np.float64) / metre
     # Across a change of range, a beam's offset would show as a turn.
@@ -117,8 +150,8 @@ def _search(trial: _Trial, sample: np.ndarray, grid: Grid) -> Sensor:
 class _Trial:
     """Codes the sample with one sensor after another."""
 
-    def __init__(self, sample: np.ndarray, grid: Grid) -> None:
-        self._sample, self._grid = sample, grid
+    def __init__(self, sample: np.ndarray, grid: Grid, pose: np.ndarray) -> None:
+        self._sample, self._grid, self.pose = sample, grid, pose
         capacity = beam_residuals.RESIDUALS_A_POINT * len(sample)
         self._stream = new_residuals(capacity, beam_residuals.CONTEXTS)
         self._trace = rays.new_trace(len(sample) // DOUBLE_LANES)
@@ -129,7 +162,7 @@ class _Trial:
         if sensor not in self._results:
             sample, stream = self._sample, self._stream
             stream.counters[:] = stream.words[0] = 0
-            rays.code_rays(stream, sensor, self._grid, sample, sample[:0], self._trace)
+            rays.code_rays(stream, sensor, self.pose, self._grid, sample, sample[:0], self._trace)
             self._results[sensor] = estimate_bits(stream) / len(sample)
         return self._results[sensor]
 
@@ -153,7 +186,7 @@ class _Best:
         bits = self._trial.run(sensor)
         step_bits = bits[beam_residuals.STEPS : beam_residuals.RANGE].sum()
         sideways = step_bits + bits[beam_residuals.SIDEWAYS :].sum()
-        upward = bits[beam_residuals.UPWARD : beam_residuals.SIDEWAYS].sum()
+        upward = _upward_bits(bits)
         if sideways < self._sideways_bits:
             self._sideways_bits, self._step_bits, self.steps = sideways, step_bits, steps
             self.sensor = sensor._replace(upward=self.sensor.upward)

@@ -18,6 +18,7 @@ def unshuffle(scan: Scan, azimuths: np.ndarray, held: np.ndarray) -> np.ndarray 
     """Sort `scan` in place if that helps; returns how far back each point moved, uint8, or None."""
     count = len(scan.order)
     probes = np.arange(0, count - _FAR, max(1, count // _PROBES) | 1)
+    probes = probes[probes + _FAR < scan.starts[np.searchsorted(scan.starts, probes, "right")]]
     points = scan.order[probes + np.array([[0], [1], [_FAR]])]
     angles = azimuths[points[:, held[points].all(axis=0)]]
     near, far = angles[1:] - angles[0]

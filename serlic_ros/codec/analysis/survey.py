@@ -7,19 +7,25 @@ from dataclasses import dataclass
 import numpy as np
 
 from serlic_ros.codec.analysis.grid_choice import choose_grid, quantise
-from serlic_ros.codec.analysis.line_finder import LINE_FIELDS, find_lines
+from serlic_ros.codec.analysis.hints import Choices
+from serlic_ros.codec.analysis.line_finder import LINE_FIELDS, find_lines, find_rings
+from serlic_ros.codec.analysis.pose_search import MIN_POSED, Stretch, find_stretches
 from serlic_ros.codec.analysis.precision import choose_precision
 from serlic_ros.codec.analysis.shuffle import unshuffle
+from serlic_ros.codec.analysis.triples import Returns
 from serlic_ros.codec.common.exact_math import atan2
 from serlic_ros.codec.frame.columns import Column, turn_axes
+from serlic_ros.codec.geometry.coder import MAX_PARTS
 from serlic_ros.codec.geometry.grid import Grid
 from serlic_ros.codec.geometry.polar import Polar
+from serlic_ros.codec.geometry.pose import to_sensor
 from serlic_ros.codec.order.lines import MAX_LINES, REPEAT, UNIQUE, VERBATIM, Scan, arrange
 from serlic_ros.codec.order.point_order import PointOrder
 from serlic_ros.intrinsics import element
-from serlic_ros.jit import kernel
+from serlic_ros.jit import inline, kernel
 
 _SAMPLE = 256
+_PLACEHOLDER_SAMPLE, _COPIES = 1024, 4
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,7 @@ class Survey:
     grid: Grid
     xyz: np.ndarray  # float64 [3, points], in stored order
     point_bytes: np.ndarray  # as they will be decoded
+    poses: dict[int, np.ndarray]  # of each part, by its first line
 
 
 def survey(
@@ -39,6 +46,7 @@ def survey(
     others: list[Column],
     width: int,
     precision: float | None,
+    choices: Choices | None = None,
 ) -> Survey:
     if not axes:
         return _without_axes(point_bytes, width, precision or 0.0)
@@ -52,34 +60,91 @@ def survey(
             precision = choose_precision(xyz) if axes[0].dtype.kind == "f" else 0.0
         grid = choose_grid(xyz, axes[0].dtype, precision)
     rounded, held = quantise(xyz, axes, grid, precision, point_bytes)
-    polar = Polar(*np.empty(xyz.shape, np.float32))
-    _to_rough_polar(xyz, polar)
-    rings = [column.read(point_bytes) for column in others if column.name.lower() in LINE_FIELDS]
-    lines = find_lines(polar, held, width, rings)
-    scan = arrange(lines)
-    moves = unshuffle(scan, polar.azimuth, held)
+    with np.errstate(all="ignore"):
+        _drop_placeholders(xyz, held)
+    fields = [column.read(point_bytes) for column in others if column.name.lower() in LINE_FIELDS]
+    returns = Returns(xyz, held, find_rings(fields))
+    stretches = find_stretches(returns, width, {} if choices is None else choices)
+    lines, scan, moves, first_lines = _arrange(returns, width, stretches)
     kinds = np.empty(len(held), np.uint8)
     _classify(scan, xyz.view(np.int64), held, kinds)
     point_order = PointOrder(lines, scan, moves, kinds)
-    return Survey(precision, point_order, is_turned, axes, grid, xyz, rounded)
+    poses = dict(zip(first_lines, (stretch.pose for stretch in stretches), strict=True))
+    return Survey(precision, point_order, is_turned, axes, grid, xyz, rounded, poses)
+
+
+def _drop_placeholders(xyz: np.ndarray, held: np.ndarray) -> None:
+    """Misses that were stored as (0, 0, 0) become copies of one point when a cloud is moved."""
+    if len(held) < MIN_POSED:
+        return
+    step = len(held) // _PLACEHOLDER_SAMPLE | 1
+    sample = np.sort(
+        (xyz[0, ::step] + np.pi * xyz[1, ::step] + np.e * xyz[2, ::step])[held[::step]]
+    )
+    common = sample[_COPIES - 1 :][sample[_COPIES - 1 :] == sample[: 1 - _COPIES]]
+    if len(common) and len(common := np.unique(common)) <= MAX_PARTS:
+        sums = xyz[0] + np.pi * xyz[1] + np.e * xyz[2]
+        for value in common:
+            held &= sums != value
+
+
+def _arrange(
+    returns: Returns, width: int, stretches: list[Stretch]
+) -> tuple[np.ndarray, Scan, np.ndarray | None, list[int]]:
+    """Lines, scan and moves as in `PointOrder`; and each stretch's first line."""
+    found = [_find_scan(returns, width, each, MAX_LINES // len(stretches)) for each in stretches]
+    if len(found) == 1:
+        return *found[0], [0]
+    lines, orders, starts, moves, first_lines = [], [], [0], None, []
+    for (points, _), (own_lines, scan, own_moves) in zip(stretches, found, strict=True):
+        first_lines.append(len(starts) - 1)
+        lines.append(own_lines + first_lines[-1])
+        orders.append(scan.order + points.start)
+        starts += (scan.starts[1:] + points.start).tolist()
+        if own_moves is not None:
+            moves = np.zeros(len(returns.held), np.uint8) if moves is None else moves
+            moves[points.start : points.stop] = own_moves
+    scan = Scan(np.concatenate(orders), np.array(starts, np.int32))
+    return np.concatenate(lines), scan, moves, first_lines
+
+
+def _find_scan(
+    returns: Returns, width: int, stretch: Stretch, max_lines: int
+) -> tuple[np.ndarray, Scan, np.ndarray | None]:
+    part = slice(stretch.points.start, stretch.points.stop)
+    polar, held = Polar(*np.empty((3, len(stretch.points)), np.float32)), returns.held[part]
+    _to_rough_polar(returns.xyz, part.start, stretch.pose, polar)
+    lines = find_lines(polar, held, width, returns.rings[part])
+    scan = arrange(lines := lines % max_lines if max_lines < MAX_LINES else lines)
+    return lines, scan, unshuffle(scan, polar.azimuth, held)
 
 
 def _without_axes(point_bytes: np.ndarray, width: int, precision: float) -> Survey:
     count = len(point_bytes)
     lines = np.arange(count, dtype=np.int32) // np.int32(width) % np.int32(MAX_LINES)
     order = PointOrder(lines, arrange(lines), None, np.full(count, VERBATIM, np.uint8))
-    return Survey(precision, order, False, [], Grid(1.0, -1), np.empty((3, 0)), point_bytes)
+    return Survey(precision, order, False, [], Grid(1.0, -1), np.empty((3, 0)), point_bytes, {})
 
 
 @kernel
-def _to_rough_polar(xyz: np.ndarray, polar: Polar) -> None:
-    """`to_polar` for [3, points], with its roots in float32: good enough to find lines by."""
-    for i in range(xyz.shape[1]):
-        x, y, z = np.float32(xyz[0, i]), np.float32(xyz[1, i]), np.float32(xyz[2, i])
-        level = x * x + y * y
-        polar.range[i] = np.sqrt(level + z * z)
-        polar.azimuth[i] = atan2(y, x)
-        polar.elevation[i] = atan2(z, np.sqrt(level))
+def _to_rough_polar(xyz: np.ndarray, first: int, pose: np.ndarray, polar: Polar) -> None:
+    """`to_polar` for some of [3, points], with its roots in float32: enough to find lines by."""
+    x, y, z = xyz[0, first:], xyz[1, first:], xyz[2, first:]
+    if len(pose):  # outside the loops, so that both vectorise
+        for i in range(len(polar.range)):
+            _set_rough_polar(polar, i, *to_sensor(pose, 1.0, x[i], y[i], z[i]))
+    else:
+        for i in range(len(polar.range)):
+            _set_rough_polar(polar, i, x[i], y[i], z[i])
+
+
+@inline
+def _set_rough_polar(polar: Polar, i: int, forward: float, left: float, up: float) -> None:
+    x, y, z = np.float32(forward), np.float32(left), np.float32(up)
+    level = x * x + y * y
+    polar.range[i] = np.sqrt(level + z * z)
+    polar.azimuth[i] = atan2(y, x)
+    polar.elevation[i] = atan2(z, np.sqrt(level))
 
 
 @kernel

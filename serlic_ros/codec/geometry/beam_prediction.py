@@ -8,6 +8,7 @@ from serlic_ros.codec.common.exact_math import atan2, clip, sincos, square
 from serlic_ros.codec.geometry import kalman
 from serlic_ros.codec.geometry.grid import Grid, spacing
 from serlic_ros.codec.geometry.kalman import Beam, Motion
+from serlic_ros.codec.geometry.pose import Triple
 from serlic_ros.intrinsics import (
     Doubles,
     Mask,
@@ -93,8 +94,13 @@ def rounding_at(grid: Grid, coordinate: Doubles) -> Doubles:
 
 
 @inline
+def roundings_at(grid: Grid, a: Doubles, b: Doubles, c: Doubles) -> Triple:
+    return rounding_at(grid, a), rounding_at(grid, b), rounding_at(grid, c)
+
+
+@inline
 def follow(
-    grid: Grid, is_first: Mask, sensor: Sensor, ray: Ray, point: CodedPoint
+    roundings: Triple, is_first: Mask, sensor: Sensor, ray: Ray, point: CodedPoint
 ) -> tuple[Beam, Beam, Doubles, Doubles, Mask]:
     """The beams after a point; its range, that range's rounding, and whether a beam is new."""
     u, v, z = point.u, point.v, point.z
@@ -102,11 +108,7 @@ def follow(
     distance = fma(level, ray.cos_up, z * ray.sin_up)
     side_error = (v * ray.along - u * ray.across) * ray.handedness - ray.turn.offset
     up_error = z * ray.cos_up - level * ray.sin_up - ray.tilt.offset
-    u_rounding, v_rounding, z_rounding = (
-        rounding_at(grid, u),
-        rounding_at(grid, v),
-        rounding_at(grid, z),
-    )
+    u_rounding, v_rounding, z_rounding = roundings
     rounding = fma(v_rounding - u_rounding, square(ray.across), u_rounding)
     side_rounding = fma(u_rounding - v_rounding, square(ray.across), v_rounding)
     up_rounding = fma(rounding - z_rounding, square(ray.sin_up), z_rounding)

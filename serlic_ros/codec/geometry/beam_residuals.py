@@ -54,11 +54,21 @@ def code_count(coder: Coder, context: Doubles, count: Doubles) -> Doubles:
 
 
 @inline
-def _code_near(
+def code_near(
     coder: Coder, contexts: int, guess: Doubles, variance: Doubles, actual: Doubles
 ) -> Doubles:
     variance = where(coder.is_first, _UNKNOWN, variance)
     return code_sharp(coder.stream, coder.scratch, coder.grid, contexts, guess, variance, actual)
+
+
+@inline
+def code_leading(
+    coder: Coder, guess: Doubles, expected: Doubles, flag: Mask, actual: Doubles
+) -> Doubles:
+    """Code the coordinate that stands in for the range, and is `expected` off its guess."""
+    context = RANGE + adaptive_filter.context_of(expected / spacing(coder.grid, guess), flag)
+    context = where(coder.is_first, FIRST, context)
+    return code_coordinates(coder.stream, coder.scratch, coder.grid, context, guess, actual)
 
 
 @inline
@@ -85,7 +95,7 @@ def code_at_range(
 
     guess = fma(distance, ray.sin_up, tilt.offset * ray.cos_up)
     variance = fma(up_spread * tilt.surprise, square(ray.cos_up), doubt * square(ray.sin_up))
-    z = _code_near(coder, UPWARD, guess, variance, coder.z)
+    z = code_near(coder, UPWARD, guess, variance, coder.z)
     rounding, slope = rounding_at(coder.grid, guess), ray.sin_up / ray.cos_up
     trust = up_spread / (up_spread + doubt + rounding)
     level = level - trust * slope * (z - guess)
@@ -93,12 +103,12 @@ def code_at_range(
 
     guess = fma(level, ray.across, aside * ray.along)
     variance = fma(side_spread * turn.surprise, square(ray.along), doubt * square(ray.across))
-    v = _code_near(coder, SIDEWAYS, guess, variance, v)
+    v = code_near(coder, SIDEWAYS, guess, variance, v)
     rounding, slope = rounding_at(coder.grid, guess), ray.across / ray.along
     trust = side_spread / (side_spread + doubt + rounding)
 
     guess = level * ray.along - aside * ray.across - trust * slope * (v - guess)
-    u = _code_near(coder, FORWARD, guess, fma(trust * rounding, square(slope), doubt), u)
+    u = code_near(coder, FORWARD, guess, fma(trust * rounding, square(slope), doubt), u)
     return CodedPoint(u, v, z, distance, side_spread, up_spread)
 
 
@@ -111,9 +121,7 @@ def code_on_beam(
     u, v = swap(ray, coder.x, coder.y)
     back = tilt.offset * ray.sin_up
     guess = (distance * ray.cos_up - back) * ray.along - aside * ray.across
-    expected = expected * absolute(ray.along * ray.cos_up) / spacing(coder.grid, guess)
-    context = where(coder.is_first, FIRST, RANGE + adaptive_filter.context_of(expected, flag))
-    u = code_coordinates(coder.stream, coder.scratch, coder.grid, context, guess, u)
+    u = code_leading(coder, guess, expected * absolute(ray.along * ray.cos_up), flag, u)
 
     stretch, secant = 1.0 / ray.along, 1.0 / ray.cos_up
     level = fma(aside, ray.across, u) * stretch
@@ -124,8 +132,8 @@ def code_on_beam(
 
     guess = fma(distance, ray.sin_up, tilt.offset * ray.cos_up)
     variance = fma(up_spread, tilt.surprise, doubt * square(ray.sin_up)) * square(secant)
-    z = _code_near(coder, UPWARD, guess, variance, coder.z)
+    z = code_near(coder, UPWARD, guess, variance, coder.z)
     guess = fma(level, ray.across, aside * ray.along)
     variance = fma(side_spread * turn.surprise, square(stretch), doubt * square(ray.across))
-    v = _code_near(coder, SIDEWAYS, guess, variance, v)
+    v = code_near(coder, SIDEWAYS, guess, variance, v)
     return CodedPoint(u, v, z, distance, side_spread, up_spread)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -21,8 +22,10 @@ from serlic_ros.codec.geometry.beam_residuals import CONTEXTS, RESIDUALS_A_POINT
 from serlic_ros.codec.geometry.grid import Grid, convert
 from serlic_ros.codec.geometry.kalman import Motion
 from serlic_ros.codec.geometry.lanes import AXIS_CONTEXTS, FLAG_CONTEXTS, row
-from serlic_ros.codec.geometry.polar import to_polar
-from serlic_ros.codec.geometry.rays import COLUMNS, FIRING, JITTER_SLOTS, Trace
+from serlic_ros.codec.geometry.polar import Polar, to_polar
+from serlic_ros.codec.geometry.pose import NO_POSE, read_pose, write_pose
+from serlic_ros.codec.geometry.rays import COLUMNS, Trace
+from serlic_ros.codec.geometry.table import lay_out, padded
 from serlic_ros.codec.order.lines import Scan
 from serlic_ros.codec.order.neighbours import Neighbours, find_neighbours
 from serlic_ros.codec.order.point_order import PointOrder
@@ -38,7 +41,17 @@ from serlic_ros.jit import kernel
 
 INDEX = np.dtype(np.int64)
 MIN_RAYS = 128  # fewer points do not pay for a `Sensor`
-_NO_POINTS = np.empty((3, 0))
+MAX_PARTS = 16
+_AS_SERIES, _AS_RAYS, _AS_PARTS = range(3)
+
+
+class Part(NamedTuple):
+    """Consecutive lines that one sensor has seen from one pose."""
+
+    first_line: int
+    table: np.ndarray  # see `lay_out`; writing rounds it
+    size: int  # the table's points, less its filling
+    pose: np.ndarray
 
 
 class Geometry:
@@ -47,11 +60,10 @@ class Geometry:
     Nothing is worked out until it is needed.
     """
 
-    def __init__(self, unique: Scan, points: np.ndarray, trace: Trace | None) -> None:
-        count = len(unique.order)
-        self.scan, self.points = unique, points[:count]  # a table as `rays.py` describes it
-        self.polar = polar = cache(lambda: to_polar(points[:count]))
-        guide = cache(partial(_guide, trace, count)) if trace else None
+    def __init__(self, unique: Scan, parts: list[Part], traces: list[Trace]) -> None:
+        self.scan, self._parts = unique, parts
+        self.polar = polar = cache(partial(_polar, parts))
+        guide = cache(partial(_guide, parts, traces)) if traces else None
         self.order = LineOrder(
             unique.order, lambda: find_neighbours(unique, polar().azimuth), guide
         )
@@ -59,7 +71,8 @@ class Geometry:
     def store(self, point_bytes: np.ndarray, axes: list[Column], order: PointOrder) -> None:
         """Put the coordinates into the unique points and their repeats."""
         x, y, z = (axis.storage for axis in axes)
-        _store(self.points, order.position_places(), (x, y, z), point_bytes)
+        points = _joined([part.table[: part.size] for part in self._parts])
+        _store(points, order.position_places(), (x, y, z), point_bytes)
 
 
 @kernel
@@ -75,15 +88,31 @@ def _store(
 
 def no_geometry(point_order: PointOrder) -> Geometry:
     require(not len(point_order.unique.order), "it has positions, but no fields for them")
-    return Geometry(point_order.unique, np.empty((0, COLUMNS)), None)
+    return _without_rays(point_order, np.empty((0, COLUMNS)))
 
 
-def _guide(trace: Trace, count: int, number: int) -> np.ndarray:
+def _without_rays(point_order: PointOrder, points: np.ndarray) -> Geometry:
+    return Geometry(point_order.unique, [Part(0, points, len(points), NO_POSE)], [])
+
+
+def _joined(arrays: Sequence[np.ndarray]) -> np.ndarray:
+    return np.concatenate(arrays) if len(arrays) > 1 else arrays[0]
+
+
+def _polar(parts: list[Part]) -> Polar:
+    each = [to_polar(part.table[: part.size], part.pose) for part in parts]
+    return Polar(*map(_joined, zip(*each, strict=True)))
+
+
+def _guide(parts: list[Part], traces: list[Trace], number: int) -> np.ndarray:
     """The change of the range, the azimuth or the elevation at each place."""
-    series = (trace.ranges, trace.azimuths, trace.elevations)[number][:-1]
-    changes = np.empty(series.size)
-    _find_changes(series, number == 1, changes)
-    return changes[:count]
+    each = []
+    for part, trace in zip(parts, traces, strict=True):
+        series = (trace.ranges, trace.azimuths, trace.elevations)[number][:-1]
+        changes = np.empty(series.size)
+        _find_changes(series, number == 1, changes)
+        each.append(changes[: part.size])
+    return _joined(each)
 
 
 @kernel
@@ -96,29 +125,38 @@ def _find_changes(series: np.ndarray, is_turn: bool, changes: np.ndarray) -> Non
 
 
 class GeometryPlan(NamedTuple):
-    """What the encoder has chosen: rays with a sensor, or else a series for each axis."""
+    """What the encoder has chosen: rays with a sensor for each part, or a series for each axis."""
 
     grid: Grid
-    points: np.ndarray  # see `lay_out`; writing rounds them
-    sensor: Sensor | None
+    parts: list[tuple[Part, Sensor]]
     series: list[SeriesPlan]
 
 
 def write_geometry(writer: Writer, point_order: PointOrder, plan: GeometryPlan | None) -> Geometry:
     if not plan:
         return no_geometry(point_order)
-    grid, points, sensor, series = plan
+    grid, parts, unique = plan.grid, [part for part, _ in plan.parts], point_order.unique
     writer.double(grid.scale)
-    writer.number(grid.dropped + 1, sensor is not None)
-    if not sensor:
-        for axis in series:
+    writer.number(grid.dropped + 1)
+    if not parts:
+        writer.number(_AS_SERIES)
+        for axis in plan.series:
             axis.write(writer)
-        return _from_indices(point_order, [axis.keys for axis in series], grid)
-    writer.doubles(*sensor[:4], *sensor.sideways, *sensor.upward)
-    stream = new_residuals(RESIDUALS_A_POINT * len(points), CONTEXTS)
-    trace = _code_rays(stream, sensor, grid, points)
-    write_residuals(writer, stream, partial(_owners, point_order.unique.order, trace.draws))
-    return Geometry(point_order.unique, points, trace)
+        return _from_indices(point_order, [axis.keys for axis in plan.series], grid)
+    if len(parts) == 1 and not len(parts[0].pose):
+        writer.number(_AS_RAYS)
+    else:
+        writer.number(_AS_PARTS, len(parts) - 1, *(part.first_line for part in parts[1:]))
+        for part in parts:
+            write_pose(writer, part.pose)
+    traces = []
+    for part, sensor in plan.parts:
+        writer.doubles(*sensor[:4], *sensor.sideways, *sensor.upward)
+        stream = new_residuals(RESIDUALS_A_POINT * len(part.table), CONTEXTS)
+        traces.append(trace := _code_rays(stream, sensor, grid, part))
+        points = unique.order[unique.starts[part.first_line] :][: part.size]
+        write_residuals(writer, stream, partial(_owners, points, trace.draws))
+    return Geometry(unique, parts, traces)
 
 
 def _owners(points: np.ndarray, draws: np.ndarray, contexts: np.ndarray) -> np.ndarray:
@@ -136,14 +174,30 @@ def read_grid(reader: Reader) -> Grid:
 
 
 def read_as_rays(reader: Reader, point_order: PointOrder, grid: Grid) -> Geometry:
-    count = len(point_order.unique.order)
-    require(count >= MIN_RAYS, f"it has rays for {count} points; the least is {MIN_RAYS}")
-    numbers = reader.doubles(4 + 2 * len(Motion._fields))
-    sensor = Sensor._make([*numbers[:4], Motion(*numbers[4:12]), Motion(*numbers[12:])])
-    padded, each = count + -count % DOUBLE_LANES, (1, RESIDUALS_A_POINT)
-    stream = read_residuals(reader, padded, CONTEXTS, each)
-    points = lay_out(point_order)
-    return Geometry(point_order.unique, points, _code_rays(stream, sensor, grid, points))
+    return _read_rays(reader, point_order, grid, [0], [NO_POSE])
+
+
+def read_as_parts(reader: Reader, point_order: PointOrder, grid: Grid) -> Geometry:
+    last_line = len(point_order.unique.starts) - 2
+    first_lines = [0, *(reader.number(last_line) for _ in range(reader.number(MAX_PARTS - 1)))]
+    poses = [read_pose(reader) for _ in first_lines]
+    return _read_rays(reader, point_order, grid, first_lines, poses)
+
+
+def _read_rays(
+    reader: Reader, order: PointOrder, grid: Grid, first_lines: list[int], poses: list[np.ndarray]
+) -> Geometry:
+    coded = []
+    for count in np.diff(order.unique.starts[[*first_lines, -1]]).tolist():
+        require(count >= MIN_RAYS, f"it has rays for {count} points; the least is {MIN_RAYS}")
+        numbers = reader.doubles(4 + 2 * len(Motion._fields))
+        sensor = Sensor._make([*numbers[:4], Motion(*numbers[4:12]), Motion(*numbers[12:])])
+        each = 1, RESIDUALS_A_POINT
+        coded.append((read_residuals(reader, padded(count), CONTEXTS, each), sensor))
+    tables = zip(first_lines, lay_out(order, first_lines), poses, strict=True)
+    parts = [Part(line, *table, pose) for line, table, pose in tables]
+    traces = [_code_rays(*rays, grid, part) for rays, part in zip(coded, parts, strict=True)]
+    return Geometry(order.unique, parts, traces)
 
 
 def read_as_series(reader: Reader, point_order: PointOrder, grid: Grid) -> Geometry:
@@ -158,7 +212,7 @@ def _from_indices(point_order: PointOrder, indices: list[np.ndarray], grid: Grid
         convert(grid, units, axis, True)
         with np.errstate(all="ignore"):  # a damaged frame may hold anything
             np.divide(units, grid.scale, out=column)
-    return Geometry(point_order.unique, points, None)
+    return _without_rays(point_order, points)
 
 
 def plain_order(points: np.ndarray) -> LineOrder:
@@ -167,45 +221,7 @@ def plain_order(points: np.ndarray) -> LineOrder:
     )
 
 
-def _code_rays(stream: Residuals, sensor: Sensor, grid: Grid, points: np.ndarray) -> Trace:
-    trace = rays.new_trace(len(points) // DOUBLE_LANES)
-    rays.code_rays(stream, sensor, grid, points, points, trace)
+def _code_rays(stream: Residuals, sensor: Sensor, grid: Grid, part: Part) -> Trace:
+    trace = rays.new_trace(len(part.table) // DOUBLE_LANES)
+    rays.code_rays(stream, sensor, part.pose, grid, part.table, part.table, trace)
     return trace
-
-
-def lay_out(point_order: PointOrder, xyz: np.ndarray = _NO_POINTS) -> np.ndarray:
-    """The table of the unique points, filled up to equal lanes with copies of the last one.
-
-    The encoder gives float64 [3, points] in stored order.
-    """
-    count = len(point_order.unique.order)
-    points = np.empty((count + -count % DOUBLE_LANES, COLUMNS))
-    if count:
-        _place(xyz, point_order.slots, point_order.firings(), points[:count])
-        _find_gaps(point_order.unique.starts, count, points)
-    return points
-
-
-@kernel
-def _place(xyz: np.ndarray, slots: np.ndarray, firings: np.ndarray, points: np.ndarray) -> None:
-    for i in range(len(firings)):
-        place = np.uint64(slots[i] if len(slots) else i)
-        if place < len(points):
-            points[place, FIRING] = firings[i]
-            for axis in range(3 if xyz.size else 0):
-                points[place, axis] = xyz[axis, i]
-
-
-@kernel
-def _find_gaps(starts: np.ndarray, count: int, points: np.ndarray) -> None:
-    before = 0
-    for place in range(count):
-        firing = int(points[place, FIRING])
-        points[place, FIRING] = (firing - before) * JITTER_SLOTS + firing % JITTER_SLOTS
-        before = firing
-    for place in range(count, len(points)):
-        for column in range(COLUMNS):
-            points[place, column] = points[count - 1, column]
-    for start in starts:
-        if start < count:
-            points[start, FIRING] = int(points[start, FIRING]) % JITTER_SLOTS - JITTER_SLOTS

@@ -17,11 +17,14 @@ from serlic_ros.codec.entropy.lanes import Scratch, new_scratch
 from serlic_ros.codec.entropy.residuals import COUNT, Residuals
 from serlic_ros.codec.geometry import kalman
 from serlic_ros.codec.geometry.beam_prediction import (
+    CodedPoint,
+    Ray,
     Sensor,
     follow,
     follow_phase,
     predict_ray,
     range_of,
+    roundings_at,
     swap,
 )
 from serlic_ros.codec.geometry.beam_residuals import (
@@ -38,10 +41,13 @@ from serlic_ros.codec.geometry.lanes import (
     row,
     set_row,
 )
+from serlic_ros.codec.geometry.pose import Triple, to_sensor
+from serlic_ros.codec.geometry.posed_residuals import code_posed
 from serlic_ros.codec.order.neighbours import cell_of, index_line, table_size
 from serlic_ros.intrinsics import (
     DOUBLE_LANES,
     Doubles,
+    Mask,
     any_of,
     at_most,
     element,
@@ -61,9 +67,6 @@ from serlic_ros.jit import inline, kernel
 JITTER_SLOTS = 1 << 12
 _EDGE = 0.03  # a change of range by this share is a new surface
 _MAX_STEPS = 2.0**30
-
-Triple = tuple[Doubles, Doubles, Doubles]
-
 
 # The points are a table, float64 [places, COLUMNS], with the lanes one after another. After x, y
 # and z comes a point's gap times JITTER_SLOTS, plus its firing's slot. The *gap* is the firings
@@ -111,7 +114,13 @@ def _clear(trace: Trace) -> None:
 
 @kernel
 def code_rays(
-    stream: Residuals, sensor: Sensor, grid: Grid, points: np.ndarray, out: np.ndarray, trace: Trace
+    stream: Residuals,
+    sensor: Sensor,
+    pose: np.ndarray,
+    grid: Grid,
+    points: np.ndarray,
+    out: np.ndarray,
+    trace: Trace,
 ) -> None:
     """The coordinates as they are decoded go to `out`, which may be `points`, or be empty."""
     length = len(points) // DOUBLE_LANES
@@ -128,6 +137,8 @@ def code_rays(
         source = (zero, zero, zero) if stream.decoding else _load_source(points, t, stride, grid)
         coder = Coder(stream, trace.scratch, grid, *_on_grid(source, grid), gap < 0.0)
         is_first = coder.is_first
+        if len(pose) and not stream.decoding:
+            source = to_sensor(pose, grid.scale, *source)
         if t and any_of(is_first):
             _index_finished_lines(gap, trace, t)
         steps, miss = _code_steps(coder, sensor, source, gap, slots, trace, turn, miss)
@@ -141,22 +152,21 @@ def code_rays(
             adaptive_filter.expected_error(ranges, above),
         )
         is_broken = (steps < 0.5) | (steps > 1.75 * sensor.usual_steps) | (above.error > edge)
+        guess_or_range = guess
         if sensor.range_step > 0:
             actual = zero if stream.decoding else range_of(*source, ray)
-            distance = code_lattice_range(
+            guess_or_range = phase + code_lattice_range(
                 coder, sensor, guess - phase, actual - phase, expected, is_broken
             )
-            point = code_at_range(coder, sensor, ray, phase + distance, phase_variance)
-        else:
-            point = code_on_beam(coder, sensor, ray, guess, expected, is_broken)
-
+        point, (x, y, z), roundings = _code_point(
+            coder, sensor, pose, ray, guess_or_range, phase_variance, expected, is_broken
+        )
         if len(out):
-            x, y = swap(ray, point.u, point.v)
             store_strided(out, t * COLUMNS, stride, x / grid.scale)
             store_strided(out, t * COLUMNS + 1, stride, y / grid.scale)
-            store_strided(out, t * COLUMNS + 2, stride, point.z / grid.scale)
+            store_strided(out, t * COLUMNS + 2, stride, z / grid.scale)
 
-        turn, tilt, actual, rounding, is_new = follow(grid, is_first, sensor, ray, point)
+        turn, tilt, actual, rounding, is_new = follow(roundings, is_first, sensor, ray, point)
         distance = actual
         if sensor.range_step > 0:
             error = actual - point.distance
@@ -173,6 +183,31 @@ def code_rays(
         set_row(trace.azimuths, t, wrap(turn.angle))
         set_row(trace.elevations, t, tilt.angle)
         trace.draws[t] = stream.counters[COUNT]
+
+
+@inline
+def _code_point(
+    coder: Coder,
+    sensor: Sensor,
+    pose: np.ndarray,
+    ray: Ray,
+    distance: Doubles,
+    doubt: Doubles,
+    expected: Doubles,
+    flag: Mask,
+) -> tuple[CodedPoint, Triple, Triple]:
+    """The point as the sensor sees it, its coordinates, and the rounding of its u, v and z."""
+    if len(pose):
+        xyz, point = code_posed(coder, sensor, pose, ray, distance, doubt, expected, flag)
+        of_x, of_y, of_z = roundings_at(coder.grid, *xyz)
+        mean = (of_x + of_y + of_z) * (1 / 3)
+        return point, xyz, (mean, mean, mean)
+    if sensor.range_step > 0:
+        point = code_at_range(coder, sensor, ray, distance, doubt)
+    else:
+        point = code_on_beam(coder, sensor, ray, distance, expected, flag)
+    x, y = swap(ray, point.u, point.v)
+    return point, (x, y, point.z), roundings_at(coder.grid, point.u, point.v, point.z)
 
 
 @inline

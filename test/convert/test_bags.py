@@ -207,3 +207,8 @@ def test_the_definition_comes_back_word_for_word(tmp_path, monkeypatch, name, ma
     assert definitions(restored) == definitions(bag)
     assert "Größe" in definitions(bag)[1][1]
     assert all(b"serlic_source" not in data for data in snapshot(restored).values())
+
+
+def test_rosbag_can_rewrite_a_ros1_header_without_harming_the_first_chunk(tmp_path):
+    compress(samples.write_ros1(tmp_path / "a.bag", drive()), tmp_path / "b.bag")
+    assert (tmp_path / "b.bag").read_bytes()[13 + 4104 + 4 :].startswith(b"\4\0\0\0op=\5")

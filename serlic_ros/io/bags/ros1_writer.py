@@ -15,7 +15,9 @@ from rosbags.rosbag1.reader import RecordType
 from serlic_ros.io.bags.records import Content, Message, Topic, Write
 
 MAGIC = b"#ROSBAG V2.0\n"
-_CHUNK_BYTES, _HEADER_BYTES = 1 << 20, 4096
+_CHUNK_BYTES = 1 << 20
+# With its two lengths. rosbag writes this much over it when it appends or reindexes.
+_HEADER_BYTES = 4096 + 8
 _U32, _U64, _PAIR, _ENTRY = (struct.Struct(f"<{form}").pack for form in ("I", "Q", "II", "III"))
 _COMPRESSORS: dict[bytes, Callable[[bytearray], bytes]] = {
     b"bz2": bz2.compress,

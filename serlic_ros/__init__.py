@@ -10,12 +10,13 @@ from serlic_ros.errors import SerlicError
 if TYPE_CHECKING:
     from serlic_ros.cloud import Cloud
     from serlic_ros.codec import encode, encode_stream
-    from serlic_ros.io import read
+    from serlic_ros.io import Recording, read
     from serlic_ros.preview import preview_stream
     from serlic_ros.streams import decode, decode_stream
 
 __all__ = [
     "Cloud",
+    "Recording",
     "SerlicError",
     "decode",
     "decode_stream",
@@ -32,6 +33,7 @@ colcon_venv.add_packages()
 # Imported on first use: Numba alone takes longer to load than `serlic --help` may.
 _HOMES = {
     "Cloud": "cloud",
+    "Recording": "io",
     "decode": "streams",
     "decode_stream": "streams",
     "encode": "codec",

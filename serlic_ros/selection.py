@@ -12,7 +12,13 @@ FieldNames = str | Iterable[str] | None  # None keeps all; a text has commas bet
 
 
 def checked_fields(fields: FieldNames) -> tuple[str, ...] | None:
-    """Sorted and distinct, since neither order nor repeats change what is kept."""
+    """Sorted, since their order does not change what is kept."""
+    names = ordered_fields(fields)
+    return names and tuple(sorted(names))
+
+
+def ordered_fields(fields: FieldNames) -> tuple[str, ...] | None:
+    """As they were given, without repeats."""
     if fields is None:
         return None
     if isinstance(fields, str):
@@ -21,7 +27,7 @@ def checked_fields(fields: FieldNames) -> tuple[str, ...] | None:
         names = list(fields) if isinstance(fields, Iterable) else []
     if not names or not all(name and isinstance(name, str) for name in names):
         raise FieldError(f"fields is {fields!r}; expected one or more names, such as x,y,z")
-    return tuple(sorted(set(names)))
+    return tuple(dict.fromkeys(names))
 
 
 def named_fields(cloud: Cloud, names: tuple[str, ...]) -> list[PointField]:

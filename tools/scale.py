@@ -14,6 +14,16 @@ from serlic_ros import codec
 
 MEMORY_LIMIT, RATE_SHARE = 1e9, 0.8
 WIDE_POINT, POINTS = 48, 64 * 2048  # the Ouster driver's point_step, and an OS1-64's scan
+RANDOM_ACCESS = """
+import sys, time
+from serlic_ros import Recording
+start = time.perf_counter()
+drive = Recording(sys.argv[1])
+stamp, middle = drive[len(drive) // 3].header.stamp, time.perf_counter()
+drive.at(stamp)
+print(f"  Recording: open and get a frame {middle - start:.2f} s;", end=" ")
+print(f"at {time.perf_counter() - middle:.2f} s")
+"""
 
 
 def serlic(*arguments: object) -> tuple[float, float, int]:
@@ -34,6 +44,7 @@ def memory(folder: Path, gigabytes: float) -> bool:
     maker = Path(__file__).with_name("make_bag.py")
     subprocess.run([sys.executable, maker, bag, str(frames), str(WIDE_POINT)], check=True)
     print(f"A bag of {bag.stat().st_size / 1e9:.2f} GB, with {frames} clouds")
+    subprocess.run([sys.executable, "-c", RANDOM_ACCESS, bag], check=True)
     peaks = []
     for command in (("compress", bag, small), ("verify", bag, small), ("decompress", small, bag)):
         if command[0] == "decompress":

@@ -18,7 +18,9 @@ compress drive.mcap small.mcap
 verify drive.mcap small.mcap
 info small.mcap
 decompress small.mcap restored.mcap
+export small.mcap out --format pcd --frames 1:
 view small.mcap
+doctor
 bev project drive.mcap drive.json
 bev eval drive.json -o report.png
 """

@@ -13,6 +13,7 @@ from serlic_ros.cli.bev import bev
 from serlic_ros.cli.common import Status, examples, note, print_json
 from serlic_ros.cli.convert import compress, decompress
 from serlic_ros.cli.doctor import doctor
+from serlic_ros.cli.export import export
 from serlic_ros.cli.info import info
 from serlic_ros.cli.train import train
 from serlic_ros.cli.verify import verify
@@ -34,6 +35,10 @@ _EXAMPLES: dict[Callable[..., None], list[str]] = {
     ],
     verify: ["serlic verify drive.mcap small.mcap", "serlic verify archive/ small/ --json"],
     info: ["serlic info small.mcap", "serlic info archive/ --json"],
+    export: [
+        "serlic export small.mcap out --format pcd --frames 10:13",
+        "serlic export small.mcap velodyne --format bin --topic /points",
+    ],
     view: ["serlic view drive.mcap --frame 2 -o frame.png", "serlic view small.mcap --rerun"],
 }
 

@@ -66,10 +66,11 @@ def bench(
     from serlic_ros.bench.preview import DRACO, PreviewBenchmark, measure_preview
     from serlic_ros.bench.results import Benchmark
     from serlic_ros.bench.tables import print_preview, print_result
+    from serlic_ros.cloud import Cloud
     from serlic_ros.io import read
 
     console = Console(markup=False, highlight=False, emoji=False)
-    inputs = ((str(path), list(islice(read(path, topic), max_frames))) for path in files)
+    inputs = ((str(path), list[Cloud](islice(read(path, topic), max_frames))) for path in files)
     report: Any
     if preview:
         report = PreviewBenchmark(describe_machine())

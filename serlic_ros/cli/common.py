@@ -34,6 +34,12 @@ Device = Annotated[str, Option(help="Where the model runs: auto, cpu or cuda.")]
 Threads = Annotated[
     int | None, Option(min=1, help="Frames to code at once.", show_default="cores + 1")
 ]
+Columns = Annotated[
+    str | None,
+    Option(
+        metavar="NAMES", help="The float32 columns of .bin scans, such as x,y,z,intensity,time."
+    ),
+]
 Fields = Annotated[
     list[str] | None,
     Option("--field", metavar="NAME", help="A field to keep; may repeat.", show_default="all"),
@@ -92,15 +98,16 @@ def size_text(size: float) -> str:
 
 
 @contextmanager
-def progress_bar(verb: str) -> Iterator[Callable[[int, int], None]]:
+def progress_bar(verb: str, in_bytes: bool = True) -> Iterator[Callable[[int, int], None]]:
     """On standard error, if that is a terminal."""
     from rich import progress as bars
     from rich.console import Console
 
     console = Console(stderr=True)
-    columns = (
+    amounts = (bars.DownloadColumn(), bars.TransferSpeedColumn()) if in_bytes else ()
+    columns: tuple[str | bars.ProgressColumn, ...] = (
         bars.SpinnerColumn(), verb, bars.BarColumn(), bars.TaskProgressColumn(),
-        bars.DownloadColumn(), bars.TransferSpeedColumn(), bars.TimeRemainingColumn(), "left",
+        *amounts, bars.TimeRemainingColumn(), "left",
     )  # fmt: skip
     with bars.Progress(
         *columns, console=console, transient=True, disable=not console.is_terminal

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from serlic_ros.cli.common import (
+    Columns,
     Device,
     ExtraModel,
     Fields,
@@ -45,12 +46,7 @@ def compress(
     topics: Topics = None,
     precision: Precision = None,
     fields: Fields = None,
-    columns: Annotated[
-        str | None,
-        Option(
-            metavar="NAMES", help="The float32 columns of .bin scans, such as x,y,z,intensity,time."
-        ),
-    ] = None,
+    columns: Columns = None,
     model: Model = "general",
     verify: Annotated[bool, Option(help="Decode and check each frame.")] = True,
     force: Force = False,

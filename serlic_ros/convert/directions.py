@@ -10,6 +10,7 @@ from pathlib import Path
 from serlic_ros.convert import jobs
 from serlic_ros.convert.pairs import Pair
 from serlic_ros.convert.report import Result
+from serlic_ros.convert.source_kind import source_kind
 from serlic_ros.convert.workers import FrameJob
 from serlic_ros.errors import CloudError, FrameError, MissingReferenceError, ReadError
 from serlic_ros.io.bags.bag import Bag
@@ -24,7 +25,6 @@ from serlic_ros.io.bags.naming import (
     restored_topic,
 )
 from serlic_ros.io.bags.records import Message, Topic
-from serlic_ros.io.bags.source_types import source_kind
 from serlic_ros.io.inputs import Input, PackedFile, ScanFile
 from serlic_ros.io.models import BagModels
 from serlic_ros.io.output import OutputError

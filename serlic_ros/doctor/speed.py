@@ -50,7 +50,7 @@ def recorded_sensor(path: Path, topic: str | None) -> SensorSample:
     stamps = [cloud.header.stamp.sec + 1e-9 * cloud.header.stamp.nanosec for cloud in clouds]
     period = statistics.median([b - a for a, b in itertools.pairwise(stamps)] or [0])
     name = f"a cloud of {first.topic or path.name}"
-    return SensorSample(name, clouds, 1 / period if period > 0 else _USUAL_HZ)
+    return SensorSample(name, [*clouds], 1 / period if period > 0 else _USUAL_HZ)
 
 
 def measure(sensor: SensorSample, model: str) -> Rates:

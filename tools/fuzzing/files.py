@@ -3,7 +3,7 @@
 import sqlite3
 import struct
 import tempfile
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from random import Random
@@ -13,7 +13,7 @@ from mcap.writer import CompressionType
 
 import samples
 from fuzzing.edits import WHOLE, Edit
-from serlic_ros import SerlicError, read
+from serlic_ros import Recording, SerlicError, read
 from serlic_ros.convert import compress
 from serlic_ros.convert.jobs import decode_scan
 from serlic_ros.io.scans import FORMATS, packed
@@ -67,7 +67,11 @@ class Files:
         original = path.read_bytes()
         path.write_bytes(content)
         try:
-            for cloud in read(self._folder / path.relative_to(self._folder).parts[0]):
+            top = self._folder / path.relative_to(self._folder).parts[0]
+            with suppress(SerlicError), Recording(top) as recording:
+                assert recording[-1].data is not None
+                recording.at(0.1)
+            for cloud in read(top):
                 assert len(cloud.points) == cloud.height * cloud.width
             if path.suffix == packed.SUFFIX and (parts := packed.read_packed(path)).suffix:
                 decode_scan(parts, "cpu")

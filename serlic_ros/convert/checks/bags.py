@@ -27,7 +27,7 @@ from serlic_ros.io.inputs import find_inputs
 from serlic_ros.io.models import BagModels
 
 MessagePair = tuple[Message, Message]
-_PROGRESS = Message._fields.index("progress")  # the last field, and no part of the message
+_PROGRESS = Message._fields.index("progress")  # from it on, they are no part of the message
 
 
 class BagCheck:

@@ -38,15 +38,13 @@ class Bag:
 
     def splits(self) -> Iterator[Storage | Damage]:
         """Each file, open until the next is drawn. One bad split does not cost the others."""
-        compression = self.description.message_compression if self.description else None
-        if compression not in (None, "zstd"):
-            raise ReadError(f"{self.path}: its messages are compressed by {compression}, not zstd")
+        self._has_zstd_messages()  # an unknown compression is no damage of one split
         for path in self.files:
             if self.description and not path.is_file():
                 yield Damage(f"{path}: listed in {FILE_NAME}, but missing")
                 continue
             try:
-                storage = Storage(path, has_zstd_messages=bool(compression))
+                storage = self.open(path)
             except ReadError as error:
                 if len(self.files) == 1:
                     raise
@@ -54,6 +52,15 @@ class Bag:
                 continue
             with closing(storage):
                 yield storage
+
+    def open(self, file: Path) -> Storage:
+        return Storage(file, self._has_zstd_messages())
+
+    def _has_zstd_messages(self) -> bool:
+        compression = self.description.message_compression if self.description else None
+        if compression not in (None, "zstd"):
+            raise ReadError(f"{self.path}: its messages are compressed by {compression}, not zstd")
+        return bool(compression)
 
     def records(self) -> Iterator[Record]:
         for split in self.splits():

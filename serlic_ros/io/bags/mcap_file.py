@@ -1,6 +1,7 @@
 """MCAP files. They are read record by record, since a power loss leaves no index."""
 
 from bisect import bisect_right
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import repeat
@@ -14,8 +15,19 @@ from mcap.writer import MCAP0_MAGIC, CompressionType, Writer
 
 from serlic_ros.errors import ReadError
 from serlic_ros.io.bags.chunks import PARSE_ERRORS, cause_of
+from serlic_ros.io.bags.mcap_index import is_last_summary, summary_index
 from serlic_ros.io.bags.mcap_records import PREFIX, Item, open_chunk, walk
-from serlic_ros.io.bags.records import Content, Damage, Message, PrivateRecord, Record, Topic, Write
+from serlic_ros.io.bags.records import (
+    Content,
+    Damage,
+    Index,
+    Message,
+    PrivateRecord,
+    Record,
+    Topic,
+    TopicFilter,
+    Write,
+)
 
 _MAX_REREADS = 8  # times the file; a forged index could send the reader over it for each entry
 _COMPRESSIONS = {"zstd": CompressionType.ZSTD, "lz4": CompressionType.LZ4}
@@ -24,7 +36,7 @@ _COMPRESSIONS = {"zstd": CompressionType.ZSTD, "lz4": CompressionType.LZ4}
 class McapFile:
     def __init__(self, path: Path) -> None:
         self._path, self._size = path, path.stat().st_size
-        self._summary = Summary()
+        self._summary, self._topics = Summary(), dict[int, Topic]()
         with path.open("rb") as stream:
             if stream.read(len(MCAP0_MAGIC)) != MCAP0_MAGIC:
                 raise ReadError("not MCAP: the file is empty or starts with other bytes")
@@ -51,14 +63,16 @@ class McapFile:
                 yield Damage(f"the channel {channel.id} has two definitions")
 
         with self._path.open("rb") as stream:
-            for record, end in self._unchunked(stream):
+            for record, start in self._unchunked(stream):
                 if type(record) is tuple:
                     number, sequence, log_time, publish_time, data = record
                     if number not in topics:
                         # The summary's copy stands in for a channel that a damaged chunk held.
                         yield from declare(self._summary.channels.get(number))
                     if topic := topics.get(number):
-                        yield Message(topic, data, log_time, publish_time, sequence, end / size)
+                        yield Message(
+                            topic, data, log_time, publish_time, sequence, start / size, start
+                        )
                     else:
                         orphans += 1
                 elif isinstance(record, mcap.Schema):
@@ -69,13 +83,39 @@ class McapFile:
                     yield from declare(record)
                 elif isinstance(record, mcap.Attachment | mcap.Metadata | PrivateRecord | Damage):
                     yield record
+        self._topics = topics
         used = {channel.schema_id for channel in channels.values()}
         yield from (schema for number, schema in schemas.items() if number not in used)
         if orphans:
             yield Damage(f"{orphans} messages belong to a topic whose record is lost")
 
+    def index(self, wants: TopicFilter) -> Index | None:
+        topics = dict(zip(self._summary.channels, self.topics() or (), strict=False))
+        wanted = {number: topic.name for number, topic in topics.items() if wants(topic)}
+        index = summary_index(self._summary, topics.keys(), wanted)
+        with self._path.open("rb") as stream:
+            if index is None or not is_last_summary(stream, self._size):
+                return None
+        self._topics = topics
+        return index
+
+    def records_at(self, offset: int) -> Iterator[Record]:
+        if not self._topics and self.index(lambda _: False) is None:
+            deque(self.records(), maxlen=0)  # finds the topics
+        with self._path.open("rb") as stream:
+            stream.seek(offset)
+            outer, end = next(walk(stream, self._size), (None, 0))
+        is_cut = end > self._size
+        inner = open_chunk(outer, offset, is_cut) if isinstance(outer, mcap.Chunk) else [outer]
+        for record in inner:
+            if type(record) is tuple and (topic := self._topics.get(record[0])):
+                _, sequence, log_time, publish_time, data = record
+                yield Message(topic, data, log_time, publish_time, sequence)
+            elif isinstance(record, Damage):
+                yield record
+
     def _unchunked(self, stream: IO[bytes]) -> Iterator[tuple[Item, int]]:
-        """Each record, and how far the file is read. After damage, goes on at the next chunk."""
+        """Each record, and where it or its chunk starts. Damage skips to the next chunk."""
         offsets = (index.chunk_start_offset for index in self._summary.chunk_indexes)
         chunks = sorted(offset for offset in offsets if offset < self._size)
         start: int | None = len(MCAP0_MAGIC)
@@ -89,9 +129,9 @@ class McapFile:
                         return
                     if isinstance(record, mcap.Chunk):
                         inner = open_chunk(record, start, is_cut=end > self._size)
-                        yield from zip(inner, repeat(min(end, self._size)))
+                        yield from zip(inner, repeat(start))
                     else:
-                        yield record, end
+                        yield record, start
                     start = end
                 raise EOFError("the file has no footer")
             except PARSE_ERRORS as error:

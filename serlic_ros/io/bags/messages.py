@@ -1,6 +1,7 @@
 """Clouds and CompressedCloud on the wire, for ROS 2 ("cdr") and ROS 1 ("ros1")."""
 
 import struct
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -43,6 +44,15 @@ def parse_cloud(data: bytes, encoding: str, kind: str = CLOUD) -> RawCloud:
         return RawCloud(cloud, seq, b"", (kind, values))
     message, trailer = _deserialize(data, encoding, CLOUD, CloudError)
     return RawCloud(as_cloud(message), getattr(message.header, "seq", 0), trailer)
+
+
+def stamp_of(data: bytes, encoding: str) -> int | None:
+    """In nanoseconds, of any message that starts with a header. None if it is too short."""
+    order = ">" if encoding == "cdr" and data[:2] == b"\0\0" else "<"
+    with suppress(struct.error):
+        sec, nanosec = struct.unpack_from(order + "4xiI", data)
+        return int(sec * 10**9 + nanosec)
+    return None
 
 
 def parse_compressed(data: bytes, encoding: str) -> CompressedCloud:

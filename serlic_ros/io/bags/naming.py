@@ -63,12 +63,12 @@ def restored_topic(topic: Topic, kind: str, bag: Bag, taken: Collection[str]) ->
     return as_source(topic, name, kind)
 
 
-def source_name(topic: Topic, bag: Bag) -> str:
+def source_name(topic: Topic, bag: Bag, topics: Collection[Topic]) -> str:
     """A compressed topic goes by its source's name, unless the bag has other messages there."""
     name = topic.name.removesuffix(SUFFIX)
     if not holds(topic, COMPRESSED) or name in ("", topic.name):
         return topic.name
-    is_taken = any(other.name == name for other in bag.topics) and not _leftovers(bag, name)
+    is_taken = any(other.name == name for other in topics) and not _leftovers(bag, name)
     return topic.name if is_taken else name
 
 

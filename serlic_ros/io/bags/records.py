@@ -27,6 +27,7 @@ class Message(NamedTuple):
     publish_time: int = 0
     sequence: int = 0
     progress: float = 0.0  # the part of its file read so far
+    offset: int = 0  # for `BagFile.records_at`
 
 
 class PrivateRecord(NamedTuple):
@@ -46,6 +47,8 @@ class Damage:
 Content = Topic | Message | Attachment | Metadata | Schema | PrivateRecord  # a schema of no topic
 Record = Content | Damage
 Write = Callable[[Content], None]
+Index = list[tuple[int, dict[str, int]]]  # each block's offset, and its messages by topic
+TopicFilter = Callable[[Topic], bool]
 _WITH_DATA = (Message, Attachment, PrivateRecord)
 
 
@@ -55,6 +58,12 @@ class BagFile(Protocol):
 
     def records(self) -> Iterator[Record]:
         """Everything in the stored order, with each topic ahead of its messages."""
+
+    def index(self, wants: TopicFilter) -> Index | None:
+        """The blocks that hold wanted messages, in the stored order, if the file tells them."""
+
+    def records_at(self, offset: int) -> Iterator[Record]:
+        """Those of one block: a chunk, a row or a lone message. May raise `PARSE_ERRORS`."""
 
     def writer(self, path: Path) -> AbstractContextManager[Write]:
         """Write a file of this one's format and compression. A message declares its topic."""

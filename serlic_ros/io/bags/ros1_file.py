@@ -1,9 +1,11 @@
 """ROS 1 bags. They are read record by record, since a power loss leaves no index."""
 
 import struct
+from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, suppress
 from io import BytesIO
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
@@ -11,9 +13,10 @@ from rosbags.rosbag1.reader import Header, RecordType, read_uint32
 
 from serlic_ros.errors import ReadError
 from serlic_ros.io.bags.chunks import MAX_CHUNK_BYTES, PARSE_ERRORS, cause_of, inflate
-from serlic_ros.io.bags.records import Damage, Message, Record, Topic, Write
+from serlic_ros.io.bags.records import Damage, Index, Message, Record, Topic, TopicFilter, Write
 from serlic_ros.io.bags.ros1_writer import MAGIC, text_of, write_bag
 
+_Place = tuple[float, int]  # a message's progress and offset
 _DEFINING = ("type", "message_definition")  # a connection's other fields are its properties
 _KNOWN_FIELDS = {"op", "conn", "time", "topic"}
 _INDEXES = (RecordType.BAGHEADER, RecordType.IDXDATA, RecordType.CHUNK_INFO)
@@ -31,6 +34,7 @@ _ROSBAGS_MESSAGE = (
 class Ros1File:
     def __init__(self, path: Path) -> None:
         self._path, self._size = path, path.stat().st_size
+        self._topics: dict[int, Topic] = {}
         with path.open("rb") as stream:
             if stream.read(len(MAGIC)) != MAGIC:
                 raise ReadError(f"not a ROS 1 bag: it does not start with {MAGIC.decode()!r}")
@@ -38,6 +42,7 @@ class Ros1File:
                 header = Header.read(stream, RecordType.BAGHEADER)
                 self._index = header.get_uint64("index_pos")
                 self._connections = header.get_uint32("conn_count")
+                self._chunks = header.get_uint32("chunk_count")
             except PARSE_ERRORS as error:
                 raise ReadError(f"the bag's header is damaged: {cause_of(error)}") from None
         if header.get("encryptor"):
@@ -57,16 +62,11 @@ class Ros1File:
     def records(self) -> Iterator[Record]:
         topics = self._indexed_topics()  # so that a damaged chunk takes no topic with it
         yield from topics.values()
-        start, damage = 0, None
+        start, damage = len(MAGIC), None
         try:
             for outer, content, end in self._walk_from(len(MAGIC)):
                 try:
-                    progress = min(end / self._size, 1)
-                    if outer.get_uint8("op") == RecordType.CHUNK:
-                        data = _unpack(outer, content, is_last=end >= self._size)
-                        yield from _in_chunk(data, topics, progress)
-                    else:
-                        yield from _interpret(outer, content, topics, progress)
+                    yield from self._in_block(outer, content, topics, start, end)
                 except PARSE_ERRORS as error:
                     if end >= self._size:
                         raise
@@ -74,8 +74,39 @@ class Ros1File:
                 start = end
         except PARSE_ERRORS as error:
             damage = cause_of(error)
+        self._topics = topics
         if damage or not 0 < self._index <= self._size:
             yield Damage(f"cut short or damaged at byte {start}: {damage or 'it has no index'}")
+
+    def index(self, wants: TopicFilter) -> Index | None:
+        topics, index, chunks = self._indexed_topics(), Index(), 0
+        wanted = {number: topic.name for number, topic in topics.items() if wants(topic)}
+        with suppress(*PARSE_ERRORS):
+            for header, data, _ in self._walk_from(self._index or self._size):
+                if "chunk_pos" in header:
+                    chunks, counts = chunks + 1, Counter[str]()
+                    for number, count in struct.iter_unpack("<II", data):
+                        if count and number in wanted:
+                            counts[wanted[number]] += count
+                    index += [(header.get_uint64("chunk_pos"), counts)] if counts else []
+            if topics and chunks == self._chunks:
+                self._topics = topics
+                return sorted(index, key=lambda block: block[0])
+        return None
+
+    def records_at(self, offset: int) -> Iterator[Record]:
+        if not self._topics and self.index(lambda _: False) is None:
+            deque(self.records(), maxlen=0)  # finds the topics
+        for outer, content, end in islice(self._walk_from(offset), 1):
+            yield from self._in_block(outer, content, self._topics, offset, end)
+
+    def _in_block(
+        self, outer: Header, content: bytes, topics: dict[int, Topic], start: int, end: int
+    ) -> Iterator[Record]:
+        place = min(end / self._size, 1), start
+        if outer.get_uint8("op") == RecordType.CHUNK:
+            return _in_chunk(_unpack(outer, content, is_last=end >= self._size), topics, place)
+        return _interpret(outer, content, topics, place)
 
     def _walk_from(self, start: int) -> Iterator[tuple[Header, bytes, int]]:
         with self._path.open("rb") as stream:
@@ -119,7 +150,7 @@ def _unpack(header: Header, data: bytes, is_last: bool) -> bytes:
     return data
 
 
-def _in_chunk(data: bytes, topics: dict[int, Topic], progress: float) -> Iterator[Record]:
+def _in_chunk(data: bytes, topics: dict[int, Topic], place: _Place) -> Iterator[Record]:
     """A message in one of the usual forms is read in one step, which is five times as fast."""
     stream, at, size = BytesIO(data), 0, len(data)
     while at < size:
@@ -128,22 +159,22 @@ def _in_chunk(data: bytes, topics: dict[int, Topic], progress: float) -> Iterato
             first, number, second, seconds, nanoseconds, length = form.unpack_from(data, at)
             if (first, second) == usual and start + length <= size:
                 at, time = start + length, seconds * 10**9 + nanoseconds
-                yield Message(topics[number], data[start:at], time, 0, 0, progress)
+                yield Message(topics[number], data[start:at], time, 0, 0, *place)
                 continue
         stream.seek(at)
         header, content, at = next(_walk(stream, size))
         if at > size:
             raise EOFError("the last record is incomplete")
-        yield from _interpret(header, content, topics, progress)
+        yield from _interpret(header, content, topics, place)
 
 
 def _interpret(
-    header: Header, data: bytes, topics: dict[int, Topic], progress: float
+    header: Header, data: bytes, topics: dict[int, Topic], place: _Place
 ) -> Iterator[Record]:
     kind = header.get_uint8("op")
     if kind == RecordType.MSGDATA:
         topic = topics[header.get_uint32("conn")]
-        yield Message(topic, data, header.get_time("time"), progress=progress)
+        yield Message(topic, data, header.get_time("time"), 0, 0, *place)
     elif kind == RecordType.CONNECTION:
         if (number := header.get_uint32("conn")) not in topics:
             topics[number] = _topic(header, data)

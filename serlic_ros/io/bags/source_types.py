@@ -3,12 +3,7 @@
 import json
 from contextlib import suppress
 
-from serlic_ros.codec.frame.container import unseal
-from serlic_ros.errors import FrameError
-from serlic_ros.io.bags import livox
-from serlic_ros.io.bags.bag import Bag
 from serlic_ros.io.bags.message_types import CLOUD, HASHES, retyped, ros2_name
-from serlic_ros.io.bags.messages import parse_compressed
 from serlic_ros.io.bags.records import SOURCE_TYPE, Topic
 
 
@@ -27,26 +22,12 @@ def without_source_type(topic: Topic) -> Topic:
 def as_source(compressed: Topic, name: str, kind: str) -> Topic:
     """A topic for its restored messages, which are of `kind`."""
     topic = retyped(without_source_type(compressed), name, kind)
-    noted = _noted(compressed)
+    noted = noted_source(compressed)
     if not noted or (ros2_name(noted.type), noted.encoding) != (kind, topic.encoding):
         return topic
     hashes = {key: value for key, value in noted.properties if key in HASHES}
     properties = tuple((key, hashes.get(key, value)) for key, value in topic.properties)
     return noted._replace(name=name, properties=properties)
-
-
-def source_kind(compressed: Topic, bag: Bag) -> str:
-    """Not every format has room for the property, and then the topic's first sound frame tells."""
-    kind = CLOUD
-    if noted := _noted(compressed):
-        kind = ros2_name(noted.type)
-    else:
-        for message in (m for m in bag.messages() if m.topic == compressed):
-            with suppress(FrameError):
-                frame = parse_compressed(message.data, compressed.encoding).data
-                kind = (unseal(frame)[0].source_message or (CLOUD,))[0]
-                break
-    return kind if kind in livox.TYPES else CLOUD
 
 
 def _type_text(topic: Topic) -> str:
@@ -56,7 +37,8 @@ def _type_text(topic: Topic) -> str:
     return json.dumps(parts, sort_keys=True)
 
 
-def _noted(compressed: Topic) -> Topic | None:
+def noted_source(compressed: Topic) -> Topic | None:
+    """The source's type, definition and hashes, if the property is there and sound."""
     with suppress(AttributeError, LookupError, RecursionError, TypeError, ValueError):
         *names, text, hashes = json.loads(dict(compressed.properties)[SOURCE_TYPE])
         kind, encoding, definition_encoding = names

@@ -4,7 +4,7 @@ import errno
 import re
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +12,21 @@ from mcap.records import Metadata
 
 from serlic_ros.errors import ReadError
 from serlic_ros.io.bags.description import RECORD_NAME, RECORD_TEXT
-from serlic_ros.io.bags.records import SOURCE_TYPE, Content, Damage, Message, Record, Topic, Write
+from serlic_ros.io.bags.records import (
+    SOURCE_TYPE,
+    Content,
+    Damage,
+    Index,
+    Message,
+    Record,
+    Topic,
+    TopicFilter,
+    Write,
+)
 from serlic_ros.io.bags.sqlite_pages import Row, is_whole, salvage
 
 _MESSAGE_COLUMNS = ["id", "topic_id", "timestamp", "data"]
+_SELECT = "SELECT id, topic_id, timestamp, CAST(data AS BLOB) FROM messages"
 _TOPIC_COLUMNS = ("id", "name", "type", "serialization_format")
 _DEFINITIONS = "message_definitions"
 _HASH = "type_description_hash"
@@ -80,7 +91,7 @@ class SqliteFile:
             elif topic := self._topics.get(row[1]):
                 row_id, _, time, data = row
                 done += len(data)
-                yield Message(topic, data, time, 0, row_id, min(done / size, 1))
+                yield Message(topic, data, time, 0, row_id, min(done / size, 1), row_id)
             else:
                 orphans += 1
         if orphans:
@@ -89,13 +100,31 @@ class SqliteFile:
             version = str(entry["metadata_version"])
             yield Metadata(RECORD_NAME, {RECORD_TEXT: entry["metadata"], "version": version})
 
+    def index(self, wants: TopicFilter) -> Index | None:
+        """A row's large data lies in pages of its own, which this does not read."""
+        wanted = {number: {t.name: 1} for number, t in self._topics.items() if wants(t)}
+        numbers = ", ".join(f"{number:d}" for number in wanted)
+        query = f"SELECT id, topic_id FROM messages WHERE topic_id IN ({numbers}) ORDER BY id"
+        if not self._damage and is_whole(self._path):
+            with suppress(KeyError, *_ERRORS), self._connect() as database:
+                return [(row_id, wanted[number]) for row_id, number in database.execute(query)]
+        return None
+
+    def records_at(self, offset: int) -> Iterator[Record]:
+        row = None
+        with suppress(*_ERRORS), self._connect() as database:
+            row = database.execute(f"{_SELECT} WHERE id = ?", [offset]).fetchone()
+        if not (row and is_whole(self._path)):
+            row = next(salvage(self._path, offset - 1), None)
+        if row and all(map(isinstance, row, _MESSAGE_TYPES)) and row[0] == offset:
+            yield Message(self._topics[row[1]], row[3], row[2], 0, row[0])
+
     def _rows(self) -> Iterator[Row | Damage]:
         last, cause = -(1 << 63), "its size differs from that in its header"
         if is_whole(self._path):
-            query = "SELECT id, topic_id, timestamp, CAST(data AS BLOB) FROM messages ORDER BY id"
             try:
                 with self._connect() as database:
-                    for row in database.execute(query):
+                    for row in database.execute(f"{_SELECT} ORDER BY id"):
                         if all(map(isinstance, row, _MESSAGE_TYPES)):
                             last = row[0]
                             yield row

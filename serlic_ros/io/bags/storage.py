@@ -2,7 +2,8 @@
 
 import io
 import os
-from collections.abc import Callable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain
 from pathlib import Path
@@ -13,7 +14,16 @@ import zstandard
 from serlic_ros.errors import ReadError
 from serlic_ros.io.bags.chunks import PARSE_ERRORS, cause_of, inflate
 from serlic_ros.io.bags.mcap_file import McapFile
-from serlic_ros.io.bags.records import BagFile, Content, Damage, Message, Record, Topic, Write
+from serlic_ros.io.bags.records import (
+    BagFile,
+    Content,
+    Damage,
+    Message,
+    Record,
+    Topic,
+    TopicFilter,
+    Write,
+)
 from serlic_ros.io.bags.ros1_file import Ros1File
 from serlic_ros.io.bags.sqlite_file import SqliteFile
 from serlic_ros.io.bags.sqlite_logs import merge_sidecars
@@ -67,6 +77,7 @@ class Storage:
                 self._file = FORMATS[suffix.removesuffix(_ZSTD)](plain)
             except ReadError as error:
                 raise ReadError(f"{path}: {error}") from None
+            self.is_copy = plain != path
             self.close = stack.pop_all().close
 
     def topics(self) -> list[Topic]:
@@ -79,7 +90,29 @@ class Storage:
         return topics
 
     def records(self) -> Iterator[Record]:
-        for record in chain(self._damage, self._file.records()):
+        return self._unpacked(chain(self._damage, self._file.records()))
+
+    def index(self, wants: TopicFilter) -> Iterator[tuple[int, dict[str, int]] | Damage]:
+        """As a `BagFile`'s. A file that has none is read through."""
+        if not self._damage and (index := self._file.index(wants)) is not None:
+            yield from index
+            return
+        blocks = defaultdict[int, Counter[str]](Counter)
+        for record in self.records():
+            if isinstance(record, Damage):
+                yield record
+            elif isinstance(record, Message) and wants(record.topic):
+                blocks[record.offset][record.topic.name] += 1
+        yield from blocks.items()
+
+    def records_at(self, offset: int) -> Iterator[Record]:
+        try:
+            yield from self._unpacked(self._file.records_at(offset))
+        except PARSE_ERRORS as error:
+            yield Damage(f"{self.path}: cut short or damaged at {offset}: {cause_of(error)}")
+
+    def _unpacked(self, records: Iterable[Record]) -> Iterator[Record]:
+        for record in records:
             if isinstance(record, Damage):
                 yield Damage(f"{self.path}: {record.cause}")
             elif isinstance(record, Message) and self._has_zstd_messages:

@@ -96,6 +96,7 @@ def _demo(options: argparse.Namespace) -> int:
 
 
 def _load(options: argparse.Namespace, frames: int) -> list[Cloud]:
+    clouds: list[Cloud]
     if options.input:
         clouds, origin = list(islice(read(options.input, options.topic), frames)), options.input
     else:

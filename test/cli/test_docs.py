@@ -49,10 +49,8 @@ def test_the_references_leave_nothing_out():
     for name, command in get_command(app).commands.items():
         assert f"`{name}`" in text_of("library.md")
         options = [o for parameter in command.params for o in parameter.opts if o.startswith("-")]
-        if name not in ("bench", "train"):  # they have pages of their own
-            assert [
-                option for option in options if f"`{option}`" not in text_of("library.md")
-            ] == []
+        page = {"bench": "benchmarks.md", "train": "models.md"}.get(name, "library.md")
+        assert [option for option in options if f"`{option}`" not in text_of(page)] == []
     for module in ("serlic_ros", "serlic_ros.codec", "serlic_ros.convert"):
         assert [n for n in import_module(module).__all__ if n not in text_of("library.md")] == []
 
@@ -64,7 +62,7 @@ def anchors(path):
 
 def test_every_link_has_a_target():
     broken = []
-    for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]:
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]:
         prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
         for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
             target = page.parent / (name or page.name)

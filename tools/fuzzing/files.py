@@ -14,7 +14,7 @@ from mcap.writer import CompressionType
 import samples
 from fuzzing.edits import WHOLE, Edit
 from serlic_ros import Recording, SerlicError, read
-from serlic_ros.convert import compress
+from serlic_ros.convert import compress, decompress
 from serlic_ros.convert.jobs import decode_scan
 from serlic_ros.io.scans import FORMATS, packed
 from serlic_ros.io.scans.parts import ScanParts
@@ -75,6 +75,8 @@ class Files:
                 assert len(cloud.points) == cloud.height * cloud.width
             if path.suffix == packed.SUFFIX and (parts := packed.read_packed(path)).suffix:
                 decode_scan(parts, "cpu")
+            if path.name == "livox_frames.bag":  # its topic has the source's type as a property
+                decompress(path, self._folder / "restored.bag", force=True, threads=1)
         except SerlicError:
             return ["refused"]
         finally:

@@ -60,6 +60,8 @@ class SqliteFile:
                 }
         except _ERRORS as error:
             raise ReadError(f"not a sqlite3 bag: {error}") from None
+        except MemoryError:  # SQLite's word for a row that claims an absurd size
+            raise ReadError("damaged: its small tables claim more memory than there is") from None
         if columns != _MESSAGE_COLUMNS or "topics" not in self._tables:
             raise ReadError(
                 "not a sqlite3 bag of a known version: expected a table of topics, and messages "

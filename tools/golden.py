@@ -1,10 +1,12 @@
 """Golden frames: `golden.py check` decodes them, and `golden.py add` adds the missing ones.
 
-`add` only creates files and appends lines. See docs/format/golden.md.
+`add` only creates files and appends lines. `renew` is for a version that is not yet released.
+ See docs/format/golden.md.
 """
 
 import hashlib
 import os
+import shutil
 import sys
 import tempfile
 from dataclasses import astuple, replace
@@ -12,10 +14,25 @@ from pathlib import Path
 
 from serlic_ros import Cloud, decode, encode
 from serlic_ros.codec import accept_model, describe
+from serlic_ros.codec.frame.container import MAGIC
+from serlic_ros.codec.frame.wire import VERSION
+from serlic_ros.codec.warmup import GOLDEN_FOLDER
 from serlic_ros.compare import broken_promises
 from serlic_ros.model.store import shipped_files
 
 FOLDER = Path(__file__).resolve().parents[1] / "test/golden"
+# Copies of these ship, for the self-test and the warm-up.
+SHIPPED = (
+    "many-lines",
+    "many-fields",
+    "on-lattices",
+    "shuffled",
+    "no-rings",
+    "no-scan",
+    "radar",
+    "merged",
+    "dual-returns",
+)
 FRAMES, MODELS = "frames.txt", "models.txt"
 
 
@@ -75,6 +92,22 @@ def add(folder: Path = FOLDER) -> None:
         append(folder / FRAMES, cloud_hash(restored), name)
 
 
+def renew() -> None:
+    """Make this version's frames again. That is allowed only until the version is released."""
+    hashes = listed(FOLDER / FRAMES)
+    for name in list(hashes):
+        if (FOLDER / f"frames/{name}.frame").read_bytes()[len(MAGIC)] == VERSION:
+            del hashes[name]
+            for path in FOLDER.glob(f"frames/{name}.*"):
+                path.unlink()
+    (FOLDER / FRAMES).write_text("".join(f"{digest}  {name}\n" for name, digest in hashes.items()))
+    add()
+    for path in GOLDEN_FOLDER.glob("*.frame"):
+        path.unlink()
+    for name in SHIPPED:
+        shutil.copy(FOLDER / f"frames/{name}-v{VERSION}.frame", GOLDEN_FOLDER)
+
+
 def create(path: Path, data: bytes) -> Path:
     with path.open("xb") as file:
         file.write(data)
@@ -95,6 +128,8 @@ if __name__ == "__main__":
         if sys.argv[1:] == ["add"]:
             add()
             golden_previews.add()
+        elif sys.argv[1:] == ["renew"]:
+            renew()
         elif sys.argv[1:] == ["check"]:
             print(f"all {check() + golden_previews.check()} frames are right")
         else:

@@ -27,6 +27,7 @@ def cases() -> dict[str, Callable[[], Case]]:
         empty, few_points, noise, lossless, float64, integers, no_lattice, rough_beams, camera,
         nodding, walk, no_scan, no_scan_lossless, no_axes, dual_returns, shuffled, big_endian,
         many_fields, own_softmax, own_paper_range, own_paper_position, many_lines, odd_layout,
+        on_lattices, palette, no_rings, radar,
         own_mixture, own_few_classes, own_tables, moved, merged,
     ]  # fmt: skip
     shipped = {file.stem: partial(_shipped, file) for file in shipped_files()}
@@ -235,6 +236,40 @@ def many_lines() -> Case:
     noise = random.normal(0, 1, len(fields["x"])) + 50 * (random.random(len(fields["x"])) < 0.02)
     fields["ambient"] = np.uint16(500 + 3 * fields["intensity"] + noise)
     return _cloud(fields), 0.001, "general"
+
+
+def on_lattices() -> Case:
+    """Floats that are multiples of a step, and a second reflectance that follows the first."""
+    random, fields = _random(), _fired(_sector(16, 8, 180))
+    x, y, z = (fields[axis].astype(float) for axis in "xyz")
+    distance, places = np.sqrt(x * x + y * y + z * z), np.arange(len(x))
+    starts = np.float32(0.05 + 1.3217e-3 * (places // 384))  # each packet has a lattice of its own
+    fields["time"] = starts + np.float32(2.304e-6 * (places % 384))
+    fields["time"][100] = np.nan
+    fields["stamp"] = 1.7e9 + 5.5296e-5 * (places // 2)
+    fields["distance"] = np.float32(np.rint(distance / 0.0017)) * np.float32(0.0017)
+    fields["intensity"] = np.uint8(random.integers(0, 200, len(x)))
+    fields["reflectivity"] = np.uint16(fields["intensity"] * distance**2 / 20)
+    fields["signal"] = np.uint16(fields["intensity"] * (3.3 + places / 900))
+    return _cloud(fields), 0.001, "general"
+
+
+def palette() -> Case:
+    fields, colours = _sector(17, 8, 60), _random().integers(0, 1 << 24, 16, np.uint32)
+    return _cloud(fields | {"rgba": colours[_random().integers(0, 16, (8, 60))]}), 0.001, "none"
+
+
+def no_rings() -> Case:
+    fields = _fired(_sector(18, 8, 100))
+    return _cloud({axis: fields[axis] for axis in "xyz"}), 0.001, "none"
+
+
+def radar() -> Case:
+    """A few points, in no order but that of their strength."""
+    random = _random()
+    fields = dict(zip("xyz", np.float32(random.uniform(-5, 5, (3, 30))), strict=True))
+    strength = np.float32(np.sort(random.integers(60, 300, 30)) * 0.1)
+    return _cloud(fields | {"intensity": strength}), 0.001, "none"
 
 
 def odd_layout() -> Case:

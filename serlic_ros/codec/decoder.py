@@ -11,6 +11,7 @@ import numpy as np
 
 from serlic_ros.cloud import Cloud
 from serlic_ros.codec.fields.coder import FieldCoder
+from serlic_ros.codec.fields.series import to_numbers
 from serlic_ros.codec.frame.columns import Column, is_opaque, join_rows, split_point, turn_axes
 from serlic_ros.codec.frame.container import Envelope, checksum, unseal
 from serlic_ros.codec.frame.spare import inflate
@@ -132,10 +133,11 @@ def _read_geometry(section: Reader, point_order: PointOrder) -> Geometry:
 def _read_fields(envelope: Envelope, body: _Body) -> memoryview:
     point_bytes, spare, fields, readers, reflectance = body
     if reflectance:
-        column, (unique_keys, ranks) = reflectance.column, reflectance.finish()
-        fields.unique.learn_from(ranks, envelope.version)
+        column, (entries, ranks) = reflectance.column, reflectance.finish()
+        fields.unique.learn_from(ranks, to_numbers(entries, column.dtype), envelope.version)
+        unique_keys = entries.take(ranks, mode="clip")
         keys = fields.read_others(readers.pop(column), unique_keys, column.dtype)
         column.write(point_bytes, keys, fields.point_order.slots)
     for column, section in readers.items():
-        column.write(point_bytes, *find_reader("column", section)(fields, section, column.dtype))
+        find_reader("column", section)(fields, section, column, point_bytes)
     return join_rows(envelope.cloud, point_bytes, spare)

@@ -12,11 +12,13 @@ from typing import Any, NamedTuple
 
 from serlic_ros.cloud import Cloud, as_cloud
 from serlic_ros.codec.analysis.field_trials import FieldPlanner
+from serlic_ros.codec.analysis.finer_grid import choose_finer_grid
 from serlic_ros.codec.analysis.geometry_trials import plan_geometry
 from serlic_ros.codec.analysis.hints import Choices, Hints, stream_hints
 from serlic_ros.codec.analysis.reflectance_choice import choose_reflectance
 from serlic_ros.codec.analysis.survey import survey
 from serlic_ros.codec.fields.coder import FieldCoder
+from serlic_ros.codec.fields.series import to_numbers
 from serlic_ros.codec.frame.columns import is_opaque, join_rows, split_point, split_rows
 from serlic_ros.codec.frame.container import Envelope, checksum, seal
 from serlic_ros.codec.frame.spare import write_spare
@@ -98,13 +100,19 @@ class Encoder:
         """CC: split the fields, recover the scan lines, and predict all but the reflectance."""
         with closing(hints or Hints()) as own:
             cloud, source_fields = _selected(source, self.fields)
-            draft = Draft(cloud) if is_opaque(cloud) else self._draft(cloud, own.choices_for(cloud))
-            return draft._replace(source_fields=source_fields)
+            if is_opaque(cloud):
+                return Draft(cloud, source_fields=source_fields)
+            choices = own.choices_for(cloud)
+            grid = choose_finer_grid(cloud, self.precision, choices, self.without_model()._size_on)
+            return self._draft(cloud, grid, choices)._replace(source_fields=source_fields)
 
-    def _draft(self, cloud: Cloud, choices: Choices) -> Draft:
+    def _size_on(self, cloud: Cloud, grid: float) -> int:
+        return len(self.write_frame(self._draft(cloud, grid, {})))
+
+    def _draft(self, cloud: Cloud, grid: float | None, choices: Choices) -> Draft:
         point_bytes, spare = split_rows(cloud)
         axes, columns = split_point(cloud)
-        found = survey(point_bytes, axes, columns, cloud.width, self.precision, choices)
+        found = survey(point_bytes, axes, columns, cloud.width, grid, choices)
         point_bytes, point_order = found.point_bytes, found.point_order
 
         spare_section, order_section, geometry_section = Writer(), Writer(), Writer()
@@ -112,7 +120,7 @@ class Encoder:
         write_point_order(order_section, point_order)
         geometry = write_geometry(geometry_section, point_order, plan_geometry(found, choices))
         fields = FieldCoder(point_order, geometry.order)
-        planner = FieldPlanner(fields, point_bytes, choices, may_filter=bool(self.model))
+        planner = FieldPlanner(fields, point_bytes, columns, choices, may_filter=bool(self.model))
         for axis in found.axes:
             planner.verbatim(axis).write(geometry_section)
 
@@ -120,18 +128,19 @@ class Encoder:
         modelled = choose_reflectance(point_bytes, columns, point_order, geometry, self.model)
         if modelled:
             reflectance = ReflectanceEncoder(sections[modelled.column], modelled)
-            fields.unique.learn_from(modelled.dictionary.ranks, VERSION)
+            entries, _, ranks = modelled.dictionary
+            fields.unique.learn_from(ranks, to_numbers(entries, modelled.column.dtype), VERSION)
             for plan in planner.others(modelled.column, modelled.keys):
                 plan.write(sections[modelled.column])
         for column in columns:
             if not modelled or column != modelled.column:
-                fields.write(sections[column], planner.column(column))
+                planner.column(column).write(sections[column])
 
         envelope = Envelope(
             replace(cloud, data=b""),
             len(cloud.data),
             checksum(join_rows(cloud, point_bytes, spare)),
-            found.precision,
+            self.precision or found.precision,
             is_turned=found.is_turned,
             model_hash=modelled.model.hash if modelled else None,
             modelled_column=columns.index(modelled.column) if modelled else 0,

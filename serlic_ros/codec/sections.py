@@ -17,7 +17,11 @@ METHODS: dict[str, list[tuple[int, Callable[..., Any]]]] = {
     "order": [(1, read_point_order)],
     "geometry": [(1, read_as_series), (1, read_as_rays), (2, read_as_parts)],
     "reflectance": [(1, SingleCoderDecoder), (2, ReflectanceDecoder)],
-    "column": [(1, FieldCoder.read_in_stored_order), (1, FieldCoder.read_along_lines)],
+    "column": [
+        (1, FieldCoder.read_in_stored_order),
+        (1, FieldCoder.read_along_lines),
+        (2, FieldCoder.read_as_word),
+    ],
 }
 
 

@@ -1,15 +1,12 @@
 """Proves that the codec works on this machine, before anything depends on it."""
 
-from pathlib import Path
-
 from serlic_ros.codec.decoder import Decoder
 from serlic_ros.codec.encoder import Encoder
 from serlic_ros.codec.frame.info import describe
+from serlic_ros.codec.warmup import GOLDEN_FOLDER
 from serlic_ros.compare import broken_promises
 from serlic_ros.errors import SerlicError
 from serlic_ros.simulate import scan
-
-GOLDEN_FOLDER = Path(__file__).parent / "golden"
 
 
 def self_test(encoder: Encoder) -> None:

@@ -30,7 +30,7 @@ _MAX_PAIRED_CLASSES = 128
 # All windows of a pass advance together, so a frame needs the states of them all at once.
 _MAX_WINDOW_STATE, _MAX_FRAME_STATE = 512 << 10, 1 << 30  # bytes
 _LIMITS = {  # the least, the most, and what it is a multiple of
-    "width": (16, 512, 16), "blocks": (1, 8, 1), "expand": (1, 4, 1), "states": (1, 32, 1),
+    "width": (16, 512, 8), "blocks": (1, 8, 1), "expand": (1, 4, 1), "states": (1, 32, 1),
     "mix": (0, 512, 4), "hidden": (0, 512, 4), "classes": (32, MAX_CLASSES, 32),
     "window": (32, 1024, 32), "passes": (1, 8, 1), "lines": (1, 1024, 1), "pairs": (0, 2, 1),
     "channels": (0, 512, 4), "rectify": (0, 1, 1),
@@ -73,8 +73,8 @@ class Config:
             raise ModelError(
                 f"pairs needs at most {_MAX_PAIRED_CLASSES} classes; got {self.classes}"
             )
-        if self.is_paper and self.head != "softmax":
-            raise ModelError(f"context {self.context} needs the softmax head")
+        if self.is_paper and (self.head != "softmax" or self.width % 16):
+            raise ModelError(f"context {self.context} needs the softmax head, and a width in 16s")
         if self.state_bytes > _MAX_WINDOW_STATE:
             raise ModelError(
                 f"a window's state takes {self.state_bytes} bytes; the limit is "
@@ -168,7 +168,7 @@ class Config:
 
 
 _REAL_TIME: dict[str, Any] = {
-    "channels": 8, "mix": 0, "rectify": 1, "window": 256, "passes": 4, "context": "trends",
+    "states": 1, "mix": 0, "rectify": 1, "window": 256, "passes": 4, "context": "trends",
 }  # fmt: skip
 _PAPER: dict[str, Any] = {
     "expand": 2,
@@ -180,8 +180,8 @@ _PAPER: dict[str, Any] = {
     "lines": 64,
 }
 PRESETS = {
-    "general": Config(16, head="mixture", classes=MAX_CLASSES, **_REAL_TIME),
-    "sensor": Config(16, head="softmax", **_REAL_TIME),
+    "general": Config(16, channels=12, head="mixture", classes=MAX_CLASSES, **_REAL_TIME),
+    "sensor": Config(24, channels=16, hidden=32, head="softmax", **_REAL_TIME),
     "paper-light": Config(64, 3, window=32, head="softmax", context="paper", **_PAPER),
     "paper-standard": Config(256, 5, window=128, head="softmax", context="paper", **_PAPER),
 }

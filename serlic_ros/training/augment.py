@@ -29,7 +29,22 @@ def vary(sweep: Sweep, random: np.random.Generator) -> Sweep:
     ranks = sweep.dictionary.ranks[places]
     if random.random() < 0.4:
         ranks = (ranks ** random.uniform(0.7, 1) * 2 ** random.uniform(-1.5, 0)).astype(np.int64)
-    dictionary = build_dictionary(ranks, len(sweep.dictionary.keys))
+    if random.random() < 0.4:
+        ranks = _roughen(ranks, np.repeat(np.arange(len(starts) - 1), np.diff(starts)), random)
+    dictionary = build_dictionary(ranks, len(sweep.dictionary.keys) + 1)
     if dictionary is None or len(dictionary.keys) < 2:
         return sweep
     return Sweep(Scan(places.astype(np.int32), starts), xyz, dictionary, ranks.dtype)
+
+
+def _roughen(ranks: np.ndarray, lines: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """As from lasers that are badly matched, noisy, and change their power from shot to shot."""
+    places = np.arange(len(ranks))
+    knots = places[:: random.integers(20, 100)]
+    swing = np.interp(places, knots, random.normal(0, random.uniform(0, 0.2), len(knots)))
+    gains = random.normal(1, random.uniform(0, 0.15), lines[-1] + 1)[lines]
+    gains += swing * (places % 2 * 2 - 1) + random.uniform(0, 0.08) * random.standard_t(
+        3, len(ranks)
+    )
+    floor = np.quantile(ranks, random.uniform(0, 0.15))
+    return np.rint(ranks * gains - floor).clip(0, ranks.max()).astype(np.int64)

@@ -87,3 +87,29 @@ def test_the_tool_adds_what_is_missing_and_overwrites_nothing(tmp_path):
     assert hashes.read_text() == f"{others}{digest}  {lost.stem}\n"
     with pytest.raises(SystemExit, match="few-points decodes to"):
         golden.check(folder)
+
+
+WARM = """
+import sys, golden, golden_cases
+from numba.core.dispatcher import Dispatcher
+from serlic_ros import codec
+
+def compiled():
+    modules = [m for name, m in sys.modules.items() if name.startswith("serlic_ros.codec")]
+    kernels = {f for module in modules for f in vars(module).values() if isinstance(f, Dispatcher)}
+    called = [f for f in kernels if not f.targetoptions.get("no_cpython_wrapper")]
+    return {(f.__name__, signature) for f in called for signature in f.signatures}
+
+codec.warmup()
+warm = compiled()
+golden.check()
+for case in golden_cases.cases().values():
+    codec.encode(*case()[:3])
+print(len(warm) > 20, sorted(name for name, _ in compiled() - warm))
+"""
+
+
+def test_after_the_warm_up_no_cloud_needs_another_kernel():
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    output = subprocess.check_output([sys.executable, "-c", WARM], env=environment, text=True)
+    assert output.splitlines()[-1] == "True []"

@@ -31,7 +31,8 @@ def decode_points(listings, envelope, sections):
     with np.errstate(all="ignore"):
         found = listings.read_points(readers, len(points), axes, columns, model, modelled)
     for column, keys in found.items():
-        column.write(points, keys)
+        if keys.any():
+            column.write(points, keys)
     return points
 
 

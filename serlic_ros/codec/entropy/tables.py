@@ -10,20 +10,22 @@ from collections.abc import Callable
 import numpy as np
 
 from serlic_ros.codec.entropy.ans import ALPHABET, ROOTS, SIZE, decode_runs, encode_runs
+from serlic_ros.codec.entropy.golomb import (
+    code_golomb,
+    code_golomb_counts,
+    raw_bits_of,
+    to_words,
+    used_bytes,
+)
 from serlic_ros.codec.entropy.residuals import (
-    BITS,
     COUNT,
     CURSORS,
-    SPARE_BYTES,
     TOKENS,
     Residuals,
     new_residuals,
-    put_bits,
     raw_bits,
-    take_bits,
 )
 from serlic_ros.codec.frame.wire import Reader, Writer, require
-from serlic_ros.intrinsics import bit_length
 from serlic_ros.jit import inline, kernel
 
 FindOwners = Callable[[np.ndarray], np.ndarray]  # from the contexts of a stream, to stored points
@@ -32,7 +34,6 @@ _RUN_BITS = 48.0  # what a table must save before it is worth its length, and a 
 _ENTRY_BITS = 3.5
 _SAMPLE_BIAS = 1.0  # bits for each distinct token: a small sample looks cheaper than it is
 _MAX_TOKEN = 251
-_MAX_COUNT = 1 << 16
 
 
 def write_residuals(writer: Writer, stream: Residuals, owners: FindOwners | None = None) -> None:
@@ -42,8 +43,8 @@ def write_residuals(writer: Writer, stream: Residuals, owners: FindOwners | None
     notes = new_residuals(2 * tables.size, len(counts))
     tokens = np.empty(stream.counters[COUNT], np.int32)
     runs = _sort_into_runs(stream, counts, tables, notes, tokens, np.empty(len(counts), np.int64))
-    writer.blob(_used_bytes(notes))
-    writer.blob(_used_bytes(stream))
+    writer.blob(used_bytes(notes))
+    writer.blob(used_bytes(stream))
 
     writer.later(lambda: encode_runs(tokens, tables[:runs]))
     if owners:
@@ -70,7 +71,7 @@ def read_residuals(
     runs = np.zeros(contexts, np.uint8)
     tables = np.empty((contexts, ROOTS + TOKENS), np.int64)
     counters = np.zeros(CURSORS + contexts, np.int64)
-    notes = _raw_bits_of(reader.blob(), runs)
+    notes = raw_bits_of(reader.blob(), runs)
     tables = tables[: _code_tables(notes, tables)]
     sizes = tables[:, SIZE]
     count = int(sizes.sum())
@@ -79,26 +80,9 @@ def read_residuals(
     counters[CURSORS + 1 : CURSORS + len(sizes)] = np.cumsum(sizes[:-1])
     # Sorted by run. Zeros follow, for as many as a damaged frame could draw from the last run.
     tokens = np.zeros(count + each[1] * points, np.uint16)
-    words = _words(reader.blob())
+    words = to_words(reader.blob())
     decode_runs(tokens, tables, Reader(reader.blob(), reader.version))
     return Residuals(True, tokens, words, counters, runs)
-
-
-def write_counts(writer: Writer, counts: np.ndarray) -> None:
-    """A short list of counts that change little from one to the next."""
-    notes = new_residuals(2 * len(counts), 0)
-    _code_counts(notes, counts)
-    writer.blob(_used_bytes(notes))
-
-
-def read_counts(reader: Reader, size: int) -> np.ndarray:
-    counts = np.zeros(size, np.int64)
-    _code_counts(_raw_bits_of(reader.blob(), np.zeros(0, np.uint8)), counts)
-    return counts
-
-
-def _raw_bits_of(data: memoryview, runs: np.ndarray) -> Residuals:
-    return Residuals(True, np.zeros(1, np.uint16), _words(data), np.zeros(CURSORS, np.int64), runs)
 
 
 def estimate_bits(stream: Residuals) -> np.ndarray:
@@ -106,15 +90,6 @@ def estimate_bits(stream: Residuals) -> np.ndarray:
     bits = np.zeros(len(stream.runs))
     _estimate(stream, np.empty(len(bits) * TOKENS, np.int32), np.zeros(len(bits)), bits)
     return bits
-
-
-def _used_bytes(stream: Residuals) -> bytes:
-    size = -(-int(stream.counters[BITS]) // 8)
-    return stream.words[: size // 8 + 1].astype("<i8").tobytes()[:size]
-
-
-def _words(data: memoryview) -> np.ndarray:
-    return np.frombuffer(bytes(data) + bytes(SPARE_BYTES + -len(data) % 8), "<i8").astype(np.int64)
 
 
 def _histograms(stream: Residuals) -> np.ndarray:
@@ -212,38 +187,14 @@ def _code_tables(notes: Residuals, tables: np.ndarray) -> int:
         span = 1
         while context + span < len(notes.runs) and notes.runs[context + span] == run:
             span += 1
-        span = min(_code_count(notes, span - 1, 1) + 1, len(notes.runs) - context)
+        span = min(code_golomb(notes, span - 1, 1) + 1, len(notes.runs) - context)
         for member in range(context, context + span):
             notes.runs[member] = run
         table = tables[run]
         if notes.decoding:
             table[ROOTS] = 0
-        table[SIZE] = _code_count(notes, table[SIZE], 8)
-        table[ALPHABET] = min(_code_count(notes, table[ALPHABET], 4), _MAX_TOKEN + 1)
-        _code_counts(notes, table[ROOTS : ROOTS + table[ALPHABET]])
+        table[SIZE] = code_golomb(notes, table[SIZE], 8)
+        table[ALPHABET] = min(code_golomb(notes, table[ALPHABET], 4), _MAX_TOKEN + 1)
+        code_golomb_counts(notes, table[ROOTS : ROOTS + table[ALPHABET]])
         run, context = run + 1, context + span
     return run
-
-
-@kernel
-def _code_counts(notes: Residuals, counts: np.ndarray) -> None:
-    count = 0
-    for i in range(len(counts)):
-        change = counts[i] - count
-        folded = _code_count(notes, (change << 1) ^ (change >> 63), bit_length(count) // 2)
-        counts[i] = count = min(abs(count + ((folded >> 1) ^ -(folded & 1))), _MAX_COUNT)
-
-
-@inline
-def _code_count(notes: Residuals, count: int, order: int) -> int:
-    """An exponential Golomb code: zeros that give the length, a one, then the bits."""
-    if notes.decoding:
-        bits = order
-        while bits < 40 and not take_bits(notes, 1):
-            bits += 1
-        return (1 << bits) + take_bits(notes, bits) - (1 << order)
-    shifted = count + (1 << order)
-    bits = bit_length(shifted) - 1
-    put_bits(notes, 1 << (bits - order), bits - order + 1)
-    put_bits(notes, shifted - (1 << bits), bits)
-    return count

@@ -2,18 +2,36 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from serlic_ros.codec.fields.rules import LineOrder, StoredOrder
 from serlic_ros.codec.fields.series import SeriesPlan, read_series
-from serlic_ros.codec.frame.columns import IN_PLACE
+from serlic_ros.codec.frame.columns import Column
 from serlic_ros.codec.frame.wire import Reader, Writer, require
 from serlic_ros.codec.order.lines import Scan, places_on_lines
 from serlic_ros.codec.order.neighbours import find_neighbours
 from serlic_ros.codec.order.point_order import PointOrder
 
 DIFFERENCE = np.dtype(np.int64)
-Keys = tuple[np.ndarray, np.ndarray]  # and the slots that `Column.write` takes
+IN_STORED_ORDER, ALONG_LINES, AS_WORD = range(3)
+
+
+class ColumnPlan(NamedTuple):
+    """AS_WORD takes four bytes of a colour together along lines; their own columns are then 0."""
+
+    method: int
+    series: list[SeriesPlan]  # of all points, or one for each kind of point
+
+    @property
+    def bits(self) -> float:
+        return sum(series.bits for series in self.series)
+
+    def write(self, writer: Writer) -> None:
+        writer.number(self.method)
+        for series in self.series:
+            series.write(writer)
 
 
 class FieldCoder:
@@ -35,19 +53,19 @@ class FieldCoder:
             ),
         )
 
-    def write(self, writer: Writer, plans: list[SeriesPlan]) -> None:
-        """One plan for stored order, or one for each kind of point."""
-        writer.number(len(plans) > 1)
-        for plan in plans:
-            plan.write(writer)
+    def read_in_stored_order(self, reader: Reader, column: Column, point_bytes: np.ndarray) -> None:
+        keys = read_series(reader, len(point_bytes), column.dtype, self.stored, expand=False)
+        column.write(point_bytes, keys)
 
-    def read_in_stored_order(self, reader: Reader, dtype: np.dtype) -> Keys:
-        count = len(self.point_order.lines)
-        return read_series(reader, count, dtype, self.stored, expand=False), IN_PLACE
+    def read_along_lines(self, reader: Reader, column: Column, point_bytes: np.ndarray) -> None:
+        keys = read_series(reader, len(self.point_order.unique.order), column.dtype, self.unique)
+        column.write(
+            point_bytes, self.read_others(reader, keys, column.dtype), self.point_order.slots
+        )
 
-    def read_along_lines(self, reader: Reader, dtype: np.dtype) -> Keys:
-        unique_keys = read_series(reader, len(self.point_order.unique.order), dtype, self.unique)
-        return self.read_others(reader, unique_keys, dtype), self.point_order.slots
+    def read_as_word(self, reader: Reader, column: Column, point_bytes: np.ndarray) -> None:
+        require(column.offset + 4 <= point_bytes.shape[1], "a word overruns its point")
+        self.read_along_lines(reader, column.as_word(), point_bytes)
 
     def read_others(self, reader: Reader, unique_keys: np.ndarray, dtype: np.dtype) -> np.ndarray:
         """The keys of all points, by slot."""

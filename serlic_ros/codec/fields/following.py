@@ -9,6 +9,7 @@ from serlic_ros.intrinsics import element
 from serlic_ros.jit import inline, kernel
 
 _CELLS_AN_ENTRY = 4
+_KEPT = 0.875  # of the difference between a steady field and its guide; part of the frame format
 
 
 def index_table(table: np.ndarray) -> np.ndarray:
@@ -59,12 +60,14 @@ def code_following(
     numbers: tuple[np.ndarray, np.ndarray],
     changes: np.ndarray,
     gain: float,
+    is_steady: bool,
 ) -> None:
     """The field changes by `gain` times the geometry's `changes`. A gain of 0 follows nothing.
 
-    `numbers` is a table and its index. If it has entries, the values are places in it.
+    `numbers` is a table and its index. If it has entries, the values are places in it. If not,
+    and the field `is_steady`, what rounding has left over is carried along.
     """
-    (table, index), size, earlier_size = numbers, 0, 0
+    (table, index), size, earlier_size, carried = numbers, 0, 0, 0.0
     for span in range(len(spans)):
         value = values[spans[span, 0] - 1] if spans[span, 0] else 0
         for i in range(spans[span, 0], spans[span, 1]):
@@ -73,7 +76,15 @@ def code_following(
                 number = element(table, min(max(guess, 0), len(table) - 1))
                 guess = _nearest_entry(table, index, number + gain * element(changes, i))
             elif gain != 0:
-                guess += int(whole(gain * element(changes, i)))
-            error = code(stream, 6 * size + earlier_size, element(values, i) - guess)
+                carried += gain * element(changes, i)
+                guess, carried = guess + int(whole(carried)), carried - whole(carried)
+            context, sign = 6 * size + earlier_size, 1
+            if is_steady:  # as in `code_coordinates`, the second nearest is at -1
+                context = 8 * min(max(size, earlier_size), 3) + int(
+                    clip(16 * abs(carried), 0.0, 7.0)
+                )
+                sign = 1 if carried < 0 else -1
+            error = sign * code(stream, context, sign * (element(values, i) - guess))
+            carried = _KEPT * (carried - error) if is_steady and -2 < error < 2 else 0.0
             value = settle(stream, values, i, guess + error)
             size, earlier_size = size_class(error), size

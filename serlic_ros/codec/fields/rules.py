@@ -14,18 +14,21 @@ from serlic_ros.codec.entropy.tables import FindOwners
 from serlic_ros.codec.fields import predictors
 from serlic_ros.codec.fields.filtering import code_filtered, code_filtered_in_lanes
 from serlic_ros.codec.fields.following import code_following, index_table
+from serlic_ros.codec.fields.proportion import code_in_proportion
 from serlic_ros.codec.order.lines import MAX_LINES
 from serlic_ros.codec.order.neighbours import Neighbours
+from serlic_ros.errors import FrameError
 from serlic_ros.intrinsics import DOUBLE_LANES
 
-RULES = {1: 4, 2: 5}  # how many each format version has
-FILTER, FILTER_IN_LANES = 0, 4
+RULES = {1: 4, 2: 7}  # how many each format version has
+FILTER, FILTER_IN_LANES, PROPORTION, PROPORTION_BY_RANGE = 0, 4, 5, 6
 _NOTHING = np.empty(0)
 
 
 class Rule(NamedTuple):
     number: int
-    gain: float = 0.0
+    gain: float = 0.0  # of a guide; or the rate at which a proportion changes
+    is_steady: bool = False
 
 
 def everything(count: int) -> np.ndarray:
@@ -61,7 +64,8 @@ class StoredOrder:
 class LineOrder:
     """Some points, line after line. Rule 0 is the adaptive filter; rule n follows guide n - 1.
 
-    Rule 4 is the adaptive filter on several stretches at once. `guide` gives the changes of range
+    Rule 4 is that filter on several stretches at once; 5 and 6 are proportions.
+    `guide` gives the changes of range
     (0), azimuth (1) or elevation (2).
     Neither it nor `find_neighbours` is called unless a field needs it.
     """
@@ -76,18 +80,32 @@ class LineOrder:
         self._surprises: list[np.ndarray] = []
         self._lead: np.ndarray | None = None
         self._lead_rule = FILTER
+        self.modelled: tuple[np.ndarray, np.ndarray] | None = None
 
     @cached_property
     def neighbours(self) -> Neighbours:
         return self._find_neighbours()
+
+    @cached_property
+    def _basis(self) -> np.ndarray:
+        if not self.modelled:
+            raise FrameError("the frame is damaged: a field follows a reflectance that it lacks")
+        ranks, numbers = self.modelled
+        least = np.min(numbers, where=numbers > 0, initial=1.0)
+        return np.maximum(numbers, 0.5 * least).take(ranks, mode="clip")
+
+    @cached_property
+    def _basis_by_range(self) -> np.ndarray:
+        return self._basis * (np.square(self.guide(0).cumsum()) + 1.0 if self.guide else 1.0)
 
     def owners(self, rule: Rule) -> FindOwners:
         points = self._points
         end = len(points) // DOUBLE_LANES * DOUBLE_LANES * (rule.number == FILTER_IN_LANES)
         return lambda _: np.append(points[:end].reshape(DOUBLE_LANES, -1).T, points[end:])
 
-    def learn_from(self, ranks: np.ndarray, version: int) -> None:
-        """Let the adaptive filter draw on a field that the model has coded."""
+    def learn_from(self, ranks: np.ndarray, numbers: np.ndarray, version: int) -> None:
+        """Let later fields draw on the one that the model has coded: `numbers[ranks]`."""
+        self.modelled = ranks, numbers
         self._lead, self._lead_rule = ranks, FILTER if version == 1 else FILTER_IN_LANES
 
     def code(self, stream: Residuals, values: np.ndarray, rule: Rule, table: np.ndarray) -> None:
@@ -105,12 +123,18 @@ class LineOrder:
         table: np.ndarray,
     ) -> np.ndarray | None:
         count = len(values)
+        if rule.number >= PROPORTION:
+            basis = self._basis_by_range if rule.number == PROPORTION_BY_RANGE else self._basis
+            code_in_proportion(stream, values, spans, basis, rule.gain)
+            return None
         if rule.number not in (FILTER, FILTER_IN_LANES):
             changes = _NOTHING
             if rule.gain:
                 changes = self.guide(rule.number - 1) if self.guide else np.zeros(count)
             index = index_table(table if rule.gain else _NOTHING)
-            code_following(stream, values, spans, (table, index), changes, rule.gain)
+            code_following(
+                stream, values, spans, (table, index), changes, rule.gain, rule.is_steady
+            )
             return None
         if self._lead is not None:
             lead, self._lead = self._lead, None

@@ -11,7 +11,7 @@ from serlic_ros.cloud import Cloud, PointField
 from serlic_ros.codec.frame.storage import Storage, read_keys, read_only, write_keys
 
 PADDING = "(padding)"
-_PACKED_COLOURS = ("rgb", "rgba")
+PACKED_COLOURS = ("rgb", "rgba")
 IN_PLACE = np.empty(0, np.int32)  # slots that leave each point where it is
 _MIN_POINTS = 16
 MAX_COLUMNS = 2048  # each takes at least a byte of a point
@@ -53,6 +53,9 @@ class Column:
         """Undo `read`, into bytes that are 0. A single key stands for all."""
         if len(keys) > 1 or keys.any():
             write_keys(point_bytes, self.storage, points, slots, keys)
+
+    def as_word(self) -> Column:
+        return Column(self.name, self.offset, np.dtype("<u4"))
 
     @cached_property
     def storage(self) -> Storage:
@@ -165,7 +168,7 @@ def _coordinate_fields(fields: tuple[PointField, ...], users: np.ndarray) -> lis
 
 def _field_columns(field: PointField, is_bigendian: bool) -> list[Column]:
     dtype = field.dtype(is_bigendian)
-    if dtype.kind == "b" or field.name in _PACKED_COLOURS:
+    if dtype.kind == "b" or field.name in PACKED_COLOURS:
         dtype = np.dtype(np.uint8)
     offsets = range(field.offset, field.end, dtype.itemsize)
     return [Column(field.name, offset, dtype) for offset in offsets]

@@ -9,11 +9,10 @@ import numpy as np
 from constriction import stream as constriction
 
 from serlic_ros.codec.common.dictionary import MAX_ENTRIES, Dictionary
+from serlic_ros.codec.entropy.golomb import read_counts, write_counts
 from serlic_ros.codec.entropy.residuals import Residuals, code_natural, new_residuals
 from serlic_ros.codec.entropy.tables import (
-    read_counts,
     read_residuals,
-    write_counts,
     write_residuals,
 )
 from serlic_ros.codec.frame.columns import Column
@@ -115,14 +114,14 @@ class ReflectanceDecoder:
         self._found[self._sequence.order] = inputs[0].links[:, CLASS]
 
     def finish(self) -> tuple[np.ndarray, np.ndarray]:
-        """The keys, and their ranks."""
+        """The dictionary's keys, and each point's rank among them."""
         found, bounds = self._found, _bounds(self._classes)
         np.minimum(found, np.uint8(len(bounds) - 2), out=found)
         ranks = bounds.take(found)
         if self._classes.sizes.max() > 1:
             stream = read_residuals(self._reader, len(ranks), _PLACE_CONTEXTS, (0, 1))
             _code_places(stream, found, bounds, ranks)
-        return self._keys.take(ranks, mode="clip"), ranks
+        return self._keys, ranks
 
 
 class SingleCoderDecoder(ReflectanceDecoder):

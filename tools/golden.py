@@ -30,6 +30,7 @@ SHIPPED = (
     "no-rings",
     "no-scan",
     "radar",
+    "nodding",
     "merged",
     "dual-returns",
 )

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from pcodec import ChunkConfig, standalone
 
 from serlic_ros import decode, encode
 from serlic_ros.codec import describe
@@ -60,3 +61,16 @@ def test_a_coarser_precision_never_gives_a_larger_frame(fields):
         assert broken_promises(points, decode(frame), precision) == []
         assert describe(frame).precision == precision
     assert sizes == sorted(sizes, reverse=True)
+
+
+@pytest.mark.parametrize("voxel", [0.1, 0.125, 0.3, 0.5])
+def test_the_centres_of_a_voxel_filter_take_less_than_with_pcodec(voxel):
+    xyz = np.stack([scan().points[axis] for axis in "xyz"], axis=1)
+    centres = np.float32((np.unique(np.floor(xyz / voxel), axis=0) + 0.5) * voxel).T
+    packed = [
+        standalone.simple_compress(np.int32(np.rint(1000 * a)), ChunkConfig()) for a in centres
+    ]
+    points = np.rec.fromarrays(centres, names="x,y,z")
+    assert bits_of("xyz", points) + bits_of("(order)", points) < 8 * sum(map(len, packed)) / len(
+        points
+    )

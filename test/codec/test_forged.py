@@ -137,7 +137,7 @@ def test_a_header_that_no_encoder_writes(change, cause):
 
 @pytest.mark.parametrize("scale", [0.0, -1000.0, float("nan"), float("inf")])
 def test_a_grid_without_a_size(scale):
-    frame = encode(CLOUD).replace(struct.pack("<d", 1000.0), struct.pack("<d", scale))
+    frame = encode(CLOUD).replace(struct.pack("<f", 1000.0), struct.pack("<f", scale), 1)
     with pytest.raises(FrameError, match=f"scale is {scale}"):
         decode(repaired(frame))
 

@@ -64,7 +64,7 @@ def test_a_seeded_sample_of_the_fuzzers_models():
 
 def test_another_machine_needs_an_own_model_once(tmp_path):
     path = tmp_path / "my robot.safetensors"
-    path.write_bytes(data := changed(line_prior=np.full((1, 64), 0.5, np.float32)))
+    path.write_bytes(data := changed(line_prior=np.full((1, 256), 0.5, np.float32)))
     encoder = Encoder(model=path)
     assert encoder.own_model == data
 
@@ -99,9 +99,9 @@ def test_another_machine_needs_an_own_model_once(tmp_path):
         (lambda: changed(settings={"blocks": 2}), "blocks.1.* has shape None"),
         (lambda: changed(line_prior=None), "'line_prior' has shape None"),
         (lambda: changed(extra=np.zeros(1, np.float32)), "'extra' has shape"),
-        (lambda: changed(levels=np.zeros(65, np.float32)), r"'levels' has shape \(65,\)"),
-        (lambda: changed(line_prior=np.full((1, 64), np.nan, np.float32)), "float32 numbers"),
-        (lambda: changed(line_prior=np.zeros((1, 64))), "float32 numbers"),
+        (lambda: changed(levels=np.zeros(257, np.float32)), r"'levels' has shape \(257,\)"),
+        (lambda: changed(line_prior=np.full((1, 256), np.nan, np.float32)), "float32 numbers"),
+        (lambda: changed(line_prior=np.zeros((1, 256))), "float32 numbers"),
     ],
 )
 def test_a_bad_model_is_refused_with_its_cause(make, cause):

@@ -16,7 +16,7 @@ from serlic_ros.io.bags.messages import parse_cloud, serialize_cloud
 _CHECKSUM = slice(len(MAGIC) + 1, len(MAGIC) + 9)
 _SLOW = ("paper-light", "paper-standard")  # smaller models cover their code
 _GEOMETRY = 2  # the section
-_DOUBLES = [0, *range(10, 170, 8)]  # where it has the grid's scale, and the sensor's numbers
+_NUMBERS_END = 170  # about where the grid's scale and the sensor's numbers end
 
 
 def repaired(frame: bytes) -> bytes:
@@ -49,7 +49,7 @@ class Frames:
         elif way < 0.18:
             sections[place] = bytes(others[min(place, len(others) - 1)])
         elif way < 0.33 and len(sections) > _GEOMETRY:
-            geometry, at = sections[_GEOMETRY], random.choice(_DOUBLES)
+            geometry, at = sections[_GEOMETRY], random.randrange(_NUMBERS_END)
             number = struct.pack("<d", random.choice(REAL))
             sections[_GEOMETRY] = geometry[:at] + number + geometry[at + len(number) :]
         else:

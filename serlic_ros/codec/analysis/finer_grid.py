@@ -16,9 +16,10 @@ from serlic_ros.codec.analysis.precision import USUAL_PRECISION
 from serlic_ros.codec.frame.columns import is_opaque, split_point
 
 _GRIDS = [float(f"{digit}e{power}") for power in range(-3, 4) for digit in (1, 2, 3, 5)]
-_NEAR = 3  # without a range field, only this many of the coarsest grids are tried
-_TRIAL_POINTS = 1 << 15
-_SURE_GAIN = 0.97  # on part of a cloud, a coarser grid must do this well
+_SENSOR_STEPS = 0.01  # a finer grid than this is near the steps of most sensors
+_STEEP = 1.06  # where two grids in a row cost this much more, no finer one is tried
+_TIE = 1.01
+_TRIAL_POINTS = 1 << 18
 _SAMPLE = 512
 _ALIKE = 0.999  # a correlation
 
@@ -33,10 +34,7 @@ def choose_finer_grid(
     if not precision or precision <= USUAL_PRECISION:
         return precision
     if (name := ("finer grid", precision)) not in choices:
-        grids = [grid for grid in _GRIDS if grid <= precision]
-        choices[name] = _best_grid(
-            cloud, grids if _repeats_range(cloud) else grids[-_NEAR:], size_on
-        )
+        choices[name] = _best_grid(cloud, precision, size_on)
     return choices[name]
 
 
@@ -54,15 +52,18 @@ def _repeats_range(cloud: Cloud) -> bool:
         )
 
 
-def _best_grid(cloud: Cloud, grids: list[float], size_on: SizeOn) -> float:
-    best, *coarser = grids
-    if not coarser or is_opaque(part := _middle_part(cloud)):
-        return best
-    least = size_on(part, best)
-    for grid in coarser:
-        if (size := size_on(part, grid)) < _SURE_GAIN * least:
-            best, least = grid, size
-    return best
+def _best_grid(cloud: Cloud, precision: float, size_on: SizeOn) -> float:
+    grids = [grid for grid in reversed(_GRIDS) if grid <= precision]
+    if len(grids) == 1 or is_opaque(part := _middle_part(cloud)):
+        return grids[0]
+    sizes, tries_all = {}, precision < _SENSOR_STEPS or _repeats_range(cloud)
+    for grid in grids:
+        sizes[grid] = size_on(part, grid)
+        if not tries_all and min([*sizes.values()][-2:]) > _STEEP * min(sizes.values()):
+            break
+    # The trials leave the model out, and so a near tie goes to the finer grid.
+    least = min(sizes.values())
+    return min(grid for grid, size in sizes.items() if size <= _TIE * least)
 
 
 def _middle_part(cloud: Cloud) -> Cloud:

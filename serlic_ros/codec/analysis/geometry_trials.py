@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from serlic_ros.codec.analysis.hints import Choices
+from serlic_ros.codec.analysis.rule_trials import Effort
 from serlic_ros.codec.analysis.sensor_fit import fit_sensor
 from serlic_ros.codec.analysis.series_trials import plan_series
 from serlic_ros.codec.analysis.survey import Survey
@@ -18,13 +19,14 @@ _DOUBTFUL_BITS = 20.0  # a point; where rays need more, the plain way is tried t
 def plan_geometry(found: Survey, choices: Choices) -> GeometryPlan | None:
     if not found.axes:
         return None
-    grid, unique, poses = found.grid, found.point_order.unique, found.poses
+    grid, unique, poses = found.grid, found.point_order.unique, found.poses or {0: np.empty(0)}
     if np.diff(unique.starts[[*poses, -1]]).min() < MIN_RAYS:
         poses = {0: poses[0]}
     tables = zip(poses.items(), lay_out(found.point_order, list(poses), found.xyz), strict=True)
     parts = [Part(line, *table, pose) for (line, pose), table in tables]
     count, fits = len(unique.order), []
-    for number, end in enumerate([*poses, len(unique.starts) - 1][1:] * (count >= MIN_RAYS)):
+    has_rays = bool(found.poses) and count >= MIN_RAYS
+    for number, end in enumerate([*poses, len(unique.starts) - 1][1:] * has_rays):
         starts = unique.starts[parts[number].first_line : end + 1]
         fits.append(fit_sensor(parts[number], number, starts - starts[0], grid, choices))
     bits = sum(fit.bits * fit.part.size for fit in fits) if fits else np.inf
@@ -32,7 +34,7 @@ def plan_geometry(found: Survey, choices: Choices) -> GeometryPlan | None:
         xyz = np.concatenate([part.table[: part.size, :3] for part in parts]).T
         order, indices = plain_order(unique.order), np.empty((3, count), np.int64)
         convert(grid, (xyz * grid.scale).ravel(), indices.reshape(-1), False)
-        series = [plan_series(axis, INDEX, order) for axis in indices]
+        series = [plan_series(axis, INDEX, order, Effort(is_thorough=not fits)) for axis in indices]
         if sum(plan.bits for plan in series) < bits:
             return GeometryPlan(grid, [], series)
     return GeometryPlan(grid, [(fit.part, fit.sensor) for fit in fits], [])

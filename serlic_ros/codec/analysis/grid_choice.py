@@ -15,6 +15,7 @@ _MAX_COORDINATE = 2.0**36
 _SAMPLE = 512
 _BLOCK = 512  # points that are rounded together
 _DECIMAL_SCALES = (1.0, 10.0, 100.0, 1000.0, 1e4, 1e5)
+_BINARY_SCALE = 64.0  # the centres of voxels often lie on this grid
 _FLOAT_SCALE = 1024.0  # a power of two loses nothing, and makes a unit about a millimetre
 
 
@@ -26,6 +27,8 @@ def choose_grid(xyz: np.ndarray, dtype: np.dtype, precision: float) -> Grid:
     sample = sample[(np.abs(sample) < _MAX_COORDINATE) & (sample != 0)]
     if not len(sample):
         return Grid(_FLOAT_SCALE, 52 - int(np.finfo(dtype).nmant))
+    if precision < 1 / _BINARY_SCALE and _is_on(sample, _BINARY_SCALE) and not _is_on(sample, 1.0):
+        return Grid(_BINARY_SCALE, -1)
     used_bits = int(np.bitwise_or.reduce(sample.view(np.int64))) | 1 << 52
     dropped = (used_bits & -used_bits).bit_length() - 1
     size = float(np.abs(sample).mean())
@@ -37,6 +40,10 @@ def choose_grid(xyz: np.ndarray, dtype: np.dtype, precision: float) -> Grid:
             if on_grid.sum() >= 0.99 * len(sample):
                 return Grid(scale, -1)
     return Grid(1 / precision, -1) if is_rounded else Grid(_FLOAT_SCALE, dropped)
+
+
+def _is_on(sample: np.ndarray, scale: float) -> bool:
+    return bool((np.rint(sample * scale) == sample * scale).all())
 
 
 def quantise(

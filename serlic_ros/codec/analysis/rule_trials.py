@@ -18,27 +18,31 @@ from serlic_ros.codec.fields.rules import (
     LineOrder,
     Rule,
     StoredOrder,
+    everything,
 )
 from serlic_ros.codec.fields.series import SeriesPlan, to_numbers
 
 FREE_BITS = 0.05  # a point; nothing else is tried after a rule this good
 _TABLE_BITS = 120.0  # the least that a stream of residuals takes
-_SPANS, _SPAN = 3, 512
+_SPANS, _SPAN, _LONG_SPAN = 3, 512, 1 << 15
 _RATES = (0.5, 0.125)  # at which a proportion may change
 _MIN_LANE_POINTS, _MIN_LANE_LINES = 4096, 40
 
 
 class Effort(NamedTuple):
-    """Which rules along lines are worth a trial."""
+    """Which trials are worth their time."""
 
     may_follow: bool = True
     may_filter: bool = True
     may_be_proportional: bool = False
+    is_thorough: bool = False  # then the trials take all of a series that is not very long
 
 
-def choose_spans(count: int) -> tuple[np.ndarray, np.ndarray]:
+def choose_spans(count: int, effort: Effort) -> tuple[np.ndarray, np.ndarray]:
     """The stretches as [n, 2], and their places."""
-    length = min(_SPAN, count // (2 * _SPANS))
+    if effort.is_thorough and count <= _SPANS * _LONG_SPAN:
+        return everything(count), np.arange(count)
+    length = min(_LONG_SPAN if effort.is_thorough else _SPAN, count // (2 * _SPANS))
     firsts = np.arange(1, 2 * _SPANS, 2)[:, None] * (count - length) // (2 * _SPANS)
     return firsts + np.array([0, length]), (firsts + np.arange(length)).ravel()
 

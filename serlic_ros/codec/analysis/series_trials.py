@@ -30,6 +30,7 @@ from serlic_ros.codec.frame.wire import FEW
 
 USUAL = Effort()
 _PACKING_BITS = 10.0  # a point; pcodec is tried only where every rule needs more
+_THOROUGH_BITS = 1.0  # or this many, in a short series or with thorough trials
 _ENTRY_BITS = 8.0  # about what a dictionary's entry costs
 _SHORT_BITS, _LATTICE_BITS = 32.0, 160.0  # what these methods take before their first value
 _FEW_ENTRIES = 256  # a dictionary this small is not worth doing without
@@ -44,13 +45,14 @@ def plan_series(
         return SeriesPlan(CONSTANT, 0.0, keys, dtype, order)
     count = len(keys)
     best = SeriesPlan(PACKED, 8.0 * dtype.itemsize * count, keys, dtype, order)
-    spans, places = choose_spans(count)
+    is_thorough = count <= MAX_SHORT or effort.is_thorough
+    spans, places = choose_spans(count, effort)
     sample = keys if count <= MAX_SHORT else keys.take(places)
     for plan in _ways(best, sample, spans, places, effort):
         best = min(best, plan, key=lambda plan: plan.bits)
         if best.bits < FREE_BITS * count:
             return best
-    if count > FEW and best.bits > (_PACKING_BITS if count > MAX_SHORT else 3) * count:
+    if count > FEW and best.bits > (_THOROUGH_BITS if is_thorough else _PACKING_BITS) * count:
         bits = 8 * len(pack(from_keys(sample, dtype))) * count / len(sample)
         best = min(best, SeriesPlan(PACKED, bits, keys, dtype, order), key=lambda plan: plan.bits)
     return best

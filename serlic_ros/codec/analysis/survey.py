@@ -13,9 +13,10 @@ from serlic_ros.codec.analysis.pose_search import MIN_POSED, Stretch, find_stret
 from serlic_ros.codec.analysis.precision import choose_precision
 from serlic_ros.codec.analysis.shuffle import unshuffle
 from serlic_ros.codec.analysis.triples import Returns
+from serlic_ros.codec.analysis.voxels import are_voxel_centres
 from serlic_ros.codec.common.exact_math import atan2
 from serlic_ros.codec.frame.columns import Column, turn_axes
-from serlic_ros.codec.geometry.coder import MAX_PARTS
+from serlic_ros.codec.geometry.coder import MAX_PARTS, MIN_RAYS
 from serlic_ros.codec.geometry.grid import Grid
 from serlic_ros.codec.geometry.polar import Polar
 from serlic_ros.codec.geometry.pose import to_sensor
@@ -37,7 +38,7 @@ class Survey:
     grid: Grid
     xyz: np.ndarray  # float64 [3, points], in stored order
     point_bytes: np.ndarray  # as they will be decoded
-    poses: dict[int, np.ndarray]  # of each part, by its first line
+    poses: dict[int, np.ndarray]  # of each part, by its first line; none if it is no scan
 
 
 def survey(
@@ -62,14 +63,19 @@ def survey(
     rounded, held = quantise(xyz, axes, grid, precision, point_bytes)
     with np.errstate(all="ignore"):
         _drop_placeholders(xyz, held)
-    fields = [column.read(point_bytes) for column in others if column.name.lower() in LINE_FIELDS]
-    returns = Returns(xyz, held, find_rings(fields))
-    stretches = find_stretches(returns, width, {} if choices is None else choices)
-    lines, scan, moves, first_lines = _arrange(returns, width, stretches)
+        is_scan = len(held) >= MIN_RAYS and not are_voxel_centres(xyz, held)
+    if is_scan:
+        fields = [c.read(point_bytes) for c in others if c.name.lower() in LINE_FIELDS]
+        returns = Returns(xyz, held, find_rings(fields))
+        stretches = find_stretches(returns, width, {} if choices is None else choices)
+        lines, scan, moves, first_lines = _arrange(returns, width, stretches)
+        poses = dict(zip(first_lines, (stretch.pose for stretch in stretches), strict=True))
+    else:
+        lines = np.zeros(len(held), np.int32)
+        scan, moves, poses = arrange(lines), None, {}
     kinds = np.empty(len(held), np.uint8)
     _classify(scan, xyz.view(np.int64), held, kinds)
     point_order = PointOrder(lines, scan, moves, kinds)
-    poses = dict(zip(first_lines, (stretch.pose for stretch in stretches), strict=True))
     return Survey(precision, point_order, is_turned, axes, grid, xyz, rounded, poses)
 
 

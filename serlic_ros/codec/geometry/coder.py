@@ -136,7 +136,7 @@ def write_geometry(writer: Writer, point_order: PointOrder, plan: GeometryPlan |
     if not plan:
         return no_geometry(point_order)
     grid, parts, unique = plan.grid, [part for part, _ in plan.parts], point_order.unique
-    writer.double(grid.scale)
+    writer.doubles(grid.scale)
     writer.number(grid.dropped + 1)
     if not parts:
         writer.number(_AS_SERIES)
@@ -168,7 +168,7 @@ def _owners(points: np.ndarray, draws: np.ndarray, contexts: np.ndarray) -> np.n
 
 
 def read_grid(reader: Reader) -> Grid:
-    grid = Grid(reader.double(), reader.number(53) - 1)
+    grid = Grid(reader.doubles(1)[0], reader.number(53) - 1)
     require(0 < grid.scale < np.inf, f"its grid's scale is {grid.scale}; expected above 0, finite")
     return grid
 

@@ -9,23 +9,34 @@ from __future__ import annotations
 
 import numpy as np
 
+from serlic_ros.codec.analysis.pose_fit import fit_stands
 from serlic_ros.codec.common.exact_math import rough_log2
 from serlic_ros.codec.geometry.coder import Part
 from serlic_ros.codec.geometry.pose import ORIGIN, to_sensor
 from serlic_ros.jit import inline, kernel
 
 _LINES, _SAMPLE = 24, 768
-_MAX_STEPS = 12
+_FIRST_STEPS, _MAX_STEPS = 3, 12
+_NO_CONES = 2e-4  # radians by which points still miss them after the first steps
 _OWN, _TERMS = 3, 8  # a line's own terms come first; then the pose's four, and the residual
 _PRIORS = np.diag(np.array([1.0, 0.3, 2e-3, 0.1, 0.1, 1.0, 1.0, 1.0]) ** -2)  # radians and metres
 _SETTLED = 2e-5  # metres, for a step at a range of _LEVER
 _LEVER = 50.0
-_PROMISING = 0.7  # of the squared residuals, left after a first step
+_PROMISING = 0.35  # of the squared residuals, left after a first step
 _IDENTITY = np.eye(4, 3)
 
 
-def fit_cones(part: Part, starts: np.ndarray) -> np.ndarray | None:
+def sharpen_pose(part: Part, starts: np.ndarray) -> np.ndarray | None:
     """A better pose than the part's, if there seems to be one. `starts` are those of its lines."""
+    pose = _fit_cones(part, starts)
+    if pose is None and len(part.pose):  # the lines still give better triples than there were
+        places = np.linspace(0, part.size - 3, _SAMPLE // 2).astype(np.int64)
+        triples = np.ascontiguousarray(part.table[places[:, None] + np.arange(3), :3])
+        pose = np.vstack([part.pose[:ORIGIN], fit_stands(triples)[0].origin])
+    return pose if pose is not None and np.isfinite(pose).all() else None
+
+
+def _fit_cones(part: Part, starts: np.ndarray) -> np.ndarray | None:
     lengths = np.diff(starts)
     lines = np.flatnonzero(2 * lengths > lengths.mean())
     lines = lines[:: -(-len(lines) // _LINES)]
@@ -34,8 +45,8 @@ def fit_cones(part: Part, starts: np.ndarray) -> np.ndarray | None:
     points, pose = part.table[places], part.pose if len(part.pose) else _IDENTITY
     cones, sums = np.zeros((len(lines), _OWN)), np.empty((len(lines), _TERMS, _TERMS))
     for count in range(_MAX_STEPS):
-        _add_up(points, pose, cones, count > 0, np.empty((each, _TERMS)), sums)
-        if not np.isfinite(sums).all():
+        miss = _add_up(points, pose, cones, count > 0, np.empty((each, _TERMS)), sums)
+        if not np.isfinite(sums).all() or (count > _FIRST_STEPS and miss > _NO_CONES):
             return None
         own = np.linalg.solve(sums[:, :_OWN, :_OWN] + _PRIORS[:_OWN, :_OWN], sums[:, :_OWN, _OWN:])
         shared = (sums[:, _OWN:, _OWN:] - sums[:, _OWN:, :_OWN] @ own).sum(axis=0)
@@ -77,8 +88,12 @@ def _add_up(
     is_weighted: bool,
     terms: np.ndarray,
     sums: np.ndarray,
-) -> None:
-    """Each line's normal equations, with Cauchy's weights at the scale of its own residuals."""
+) -> float:
+    """Each line's normal equations, with Cauchy's weights at the scale of its own residuals.
+
+    Returns the geometric mean of the angles by which the points miss their cones.
+    """
+    angles = 0.0
     for line in range(len(points)):
         logs = 0.0
         for i in range(len(terms)):
@@ -91,6 +106,7 @@ def _add_up(
             terms[i, 3], terms[i, 4] = -x * (1 + slope * z), -y * (1 + slope * z)
             terms[i, 5], terms[i, 6] = -slope * x, -slope * y
             logs += rough_log2(_miss(terms, i, cones, line) + 1e-14)
+            angles += rough_log2(_miss(terms, i, cones, line) / level**2 + 1e-16)
         scale = 4 * 2.0 ** (logs / len(terms))
         sums[line] = 0.0
         for i in range(len(terms)):
@@ -98,6 +114,7 @@ def _add_up(
             for j in range(_TERMS):
                 for k in range(_TERMS):
                     sums[line, j, k] += weight * terms[i, j] * terms[i, k]
+    return 2.0 ** (0.5 * angles / (len(points) * len(terms)))
 
 
 @inline

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from serlic_ros.codec.analysis.triples import NO_RINGS
 from serlic_ros.codec.common.dictionary import build_dictionary
 from serlic_ros.codec.common.exact_math import PI, TURN, rough_log2, wrap
 from serlic_ros.codec.geometry.polar import Polar
@@ -22,7 +23,8 @@ _DOUBT = 1.1  # how much better an order must look than the one that the cloud s
 # from exact cones, through cones seen from off their apex, to mirrors that sweep both ways.
 _TRACKERS = ((0.0, 2e-4), (0.02, 1e-3), (0.1, 5e-3), (0.25, 3e-2))
 _SORTED_TRACKERS = (*_TRACKERS[:2], (0.02, 5e-3))
-_ZIGZAG = 0.15  # the share of points at which a level sweep turns back, if it has been scrambled
+_ZIGZAG = 0.15  # the least share of points at which a scrambled sweep turns back
+_LEAST_TURN = 1e-3  # radians
 _LATER = 256  # stored points; a line ends where the next point on it was stored this much earlier
 
 
@@ -32,7 +34,7 @@ def find_rings(fields: list[np.ndarray]) -> np.ndarray:
         ring = build_dictionary(keys, MAX_LINES)
         if ring and 1 < len(ring.keys) <= len(keys) // 4:
             return ring.ranks.astype(np.int32, copy=False)
-    return np.empty(0, np.int32)
+    return NO_RINGS
 
 
 def find_lines(polar: Polar, held: np.ndarray, width: int, rings: np.ndarray) -> np.ndarray:
@@ -49,8 +51,10 @@ def find_lines(polar: Polar, held: np.ndarray, width: int, rings: np.ndarray) ->
     turns, tilts = (angle[returns[probes + 1]] - angle[returns[probes]] for angle in polar[1:])
     onward = polar.azimuth[returns[probes + 2]] - polar.azimuth[returns[probes + 1]]
     is_level = np.abs(turns) > 3 * np.abs(tilts)
-    if np.mean(is_level) > 0.6 and np.mean(is_level & (turns * onward < 0)) > _ZIGZAG:
-        return _follow_by_azimuth(polar, held, returns)
+    zigzag = np.mean(is_level & (turns * onward < -(_LEAST_TURN**2)))
+    may_be_scrambled = np.mean(is_level) > 0.6 and zigzag > _ZIGZAG
+    if may_be_scrambled and (lines := _follow_by_azimuth(polar, held, returns)) is not None:
+        return lines
     sense = 1.0 if np.median(turns) > 0 else -1.0
     if np.mean(sense * turns > 3 * np.abs(tilts)) > 0.6 and np.median(sense * turns) < 0.02:
         return _split_sweeps(polar, returns, sense)
@@ -74,13 +78,16 @@ def _interleave(
     return lines
 
 
-def _follow_by_azimuth(polar: Polar, held: np.ndarray, returns: np.ndarray) -> np.ndarray:
-    """For lines whose points are scrambled, as an unstable sort by time leaves them."""
-    points = returns[np.argsort(polar.azimuth[returns], kind="stable")]
+def _follow_by_azimuth(polar: Polar, held: np.ndarray, returns: np.ndarray) -> np.ndarray | None:
+    """For lines whose points are scrambled, as an unstable sort by time leaves them; else None."""
+    points = np.sort((polar.azimuth[returns] * 2**20).astype(np.int64) << 32 | returns) & 2**32 - 1
     in_turn, all_held = Polar(*(values[points] for values in polar)), held[points]
     part = slice(start := max(0, (len(points) - _SAMPLE // 2) // 2), start + _SAMPLE // 2)
     sample = Polar(*(values[part] for values in in_turn)), all_held[part]
     tracker = min(_SORTED_TRACKERS, key=lambda t: _cost(_interleave(*sample, 1, t), *sample))
+    is_later = np.diff(points[part][arrange(_interleave(*sample, 1, tracker)).order]) > 0
+    if np.mean(is_later[1:] != is_later[:-1]) < _ZIGZAG:  # lines that take turns, each in order
+        return None
     rows = arrange(_interleave(in_turn, all_held, 1, tracker))
     points, firsts = points[rows.order], rows.starts[:-1]
 

@@ -104,8 +104,9 @@ def _find_misfits(triples: np.ndarray, origin: Vector, axis: Vector, bits: np.nd
         one, two = _minus(b, a), _minus(c, b)
         bend, climb = _minus(two, one), abs(_dot(one, axis)) + abs(_dot(two, axis))
         # As shares of the turn itself, or any distant point would be a good origin.
+        # Even spacing counts only so far, since a firing's lasers have it too.
         turn = np.sqrt(_dot(one, one) + _dot(two, two)) + _FINEST
-        shares = (np.sqrt(_dot(bend, bend)) + _FINEST) * (climb + _FINEST) / turn**2
+        shares = (np.sqrt(_dot(bend, bend)) + _FINEST + turn / 32) * (climb + _FINEST) / turn**2
         bits[i] = rough_log2(shares) if shares < 4.0 else 2.0
 
 

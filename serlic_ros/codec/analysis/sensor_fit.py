@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from serlic_ros.codec.analysis.cone_fit import fit_cones
+from serlic_ros.codec.analysis.cone_fit import sharpen_pose
 from serlic_ros.codec.analysis.hints import Choices
 from serlic_ros.codec.analysis.pose_search import MIN_POSED
 from serlic_ros.codec.common.exact_math import TURN, sincos
@@ -60,7 +60,7 @@ _FEW_STEPS = 32  # a sample this short cannot tell finer candidates apart
 _SETTLED_BITS = 0.9  # a point, for the beams together: no further candidate is worth its time
 # A sensor from an earlier frame may do this much worse, and more by chance on a small sample.
 _STALE, _CHANCE = 1.1, 10.0
-_LEVEL_BITS = 0.3  # upward, a point: below this no pose is sought for a cloud that seems unmoved
+_LEVEL_BITS = 0.5  # upward, a point: below this no pose is sought for a cloud that seems unmoved
 _POSE_BITS = 0.1  # a point: what another pose must save
 _MAX_DIVISIONS = 40
 _COHERENCE_SAMPLE = 256
@@ -85,7 +85,7 @@ def fit_sensor(part: Part, number: int, starts: np.ndarray, grid: Grid, choices:
 
     @cache
     def sharpened() -> _Trial | None:
-        pose = fit_cones(part, starts) if part.size >= MIN_POSED else None
+        pose = sharpen_pose(part, starts) if part.size >= MIN_POSED else None
         return None if pose is None else _Trial(sample, grid, pose)
 
     trial, name = _Trial(sample, grid, part.pose), (grid, number)
@@ -136,9 +136,11 @@ def _search(trial: _Trial, sample: np.ndarray, grid: Grid) -> Sensor:
             best.attempt(steps, _MOVING)
     if is_thorough:
         best.attempt(candidates[0], _CENTRED)
+        best.judge_as_a_whole()
         for wander in _OTHERS:
             if not best.is_settled:
                 best.attempt(best.steps, wander)
+        best.judge_as_a_whole()
 
     options = [best.sensor]
     range_step = _range_step(rises) * metre * grid.scale
@@ -174,6 +176,7 @@ class _Best:
         self._trial, self._metre = trial, metre
         self._sideways_bits = self._upward_bits = math.inf
         self._step_bits = 0.0
+        self._attempts: list[tuple[Sensor, _Steps]] = []
         self.steps = _Steps(0.0, 1.0, 0.0, are_coded=False)
         self.sensor = self._sensor(self.steps, _RIGID)
 
@@ -187,12 +190,19 @@ class _Best:
         step_bits = bits[beam_residuals.STEPS : beam_residuals.RANGE].sum()
         sideways = step_bits + bits[beam_residuals.SIDEWAYS :].sum()
         upward = _upward_bits(bits)
+        self._attempts.append((sensor, steps))
         if sideways < self._sideways_bits:
             self._sideways_bits, self._step_bits, self.steps = sideways, step_bits, steps
             self.sensor = sensor._replace(upward=self.sensor.upward)
         if upward < self._upward_bits:
             self._upward_bits = upward
             self.sensor = self.sensor._replace(upward=sensor.upward)
+
+    def judge_as_a_whole(self) -> None:
+        """On the grid of a tilted cloud, both planes show in each coordinate."""
+        if len(self._trial.pose):
+            options = [(self.sensor, self.steps), *self._attempts]
+            self.sensor, self.steps = min(options, key=lambda pair: self._trial.run(pair[0]).sum())
 
     def _sensor(self, steps: _Steps, wander: _Wander) -> Sensor:
         upward = Motion(

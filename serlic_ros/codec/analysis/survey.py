@@ -12,7 +12,7 @@ from serlic_ros.codec.analysis.line_finder import LINE_FIELDS, find_lines, find_
 from serlic_ros.codec.analysis.pose_search import MIN_POSED, Stretch, find_stretches
 from serlic_ros.codec.analysis.precision import choose_precision
 from serlic_ros.codec.analysis.shuffle import unshuffle
-from serlic_ros.codec.analysis.triples import Returns
+from serlic_ros.codec.analysis.triples import NO_RINGS, Returns
 from serlic_ros.codec.analysis.voxels import are_voxel_centres
 from serlic_ros.codec.common.exact_math import atan2
 from serlic_ros.codec.frame.columns import Column, turn_axes
@@ -61,13 +61,15 @@ def survey(
             precision = choose_precision(xyz) if axes[0].dtype.kind == "f" else 0.0
         grid = choose_grid(xyz, axes[0].dtype, precision)
     rounded, held = quantise(xyz, axes, grid, precision, point_bytes)
+    choices = {} if choices is None else choices
     with np.errstate(all="ignore"):
-        _drop_placeholders(xyz, held)
+        if len(held) >= MIN_POSED and choices.get(_drop_placeholders, True):
+            choices[_drop_placeholders] = _drop_placeholders(xyz, held)
         is_scan = len(held) >= MIN_RAYS and not are_voxel_centres(xyz, held)
     if is_scan:
         fields = [c.read(point_bytes) for c in others if c.name.lower() in LINE_FIELDS]
         returns = Returns(xyz, held, find_rings(fields))
-        stretches = find_stretches(returns, width, {} if choices is None else choices)
+        stretches = find_stretches(returns, width, choices)
         lines, scan, moves, first_lines = _arrange(returns, width, stretches)
         poses = dict(zip(first_lines, (stretch.pose for stretch in stretches), strict=True))
     else:
@@ -79,10 +81,11 @@ def survey(
     return Survey(precision, point_order, is_turned, axes, grid, xyz, rounded, poses)
 
 
-def _drop_placeholders(xyz: np.ndarray, held: np.ndarray) -> None:
-    """Misses that were stored as (0, 0, 0) become copies of one point when a cloud is moved."""
-    if len(held) < MIN_POSED:
-        return
+def _drop_placeholders(xyz: np.ndarray, held: np.ndarray) -> bool:
+    """Misses that were stored as (0, 0, 0) become copies of one point when a cloud is moved.
+
+    Returns whether there are any.
+    """
     step = len(held) // _PLACEHOLDER_SAMPLE | 1
     sample = np.sort(
         (xyz[0, ::step] + np.pi * xyz[1, ::step] + np.e * xyz[2, ::step])[held[::step]]
@@ -92,6 +95,7 @@ def _drop_placeholders(xyz: np.ndarray, held: np.ndarray) -> None:
         sums = xyz[0] + np.pi * xyz[1] + np.e * xyz[2]
         for value in common:
             held &= sums != value
+    return 0 < len(common) <= MAX_PARTS
 
 
 def _arrange(
@@ -102,7 +106,7 @@ def _arrange(
     if len(found) == 1:
         return *found[0], [0]
     lines, orders, starts, moves, first_lines = [], [], [0], None, []
-    for (points, _), (own_lines, scan, own_moves) in zip(stretches, found, strict=True):
+    for (points, *_), (own_lines, scan, own_moves) in zip(stretches, found, strict=True):
         first_lines.append(len(starts) - 1)
         lines.append(own_lines + first_lines[-1])
         orders.append(scan.order + points.start)
@@ -120,7 +124,10 @@ def _find_scan(
     part = slice(stretch.points.start, stretch.points.stop)
     polar, held = Polar(*np.empty((3, len(stretch.points)), np.float32)), returns.held[part]
     _to_rough_polar(returns.xyz, part.start, stretch.pose, polar)
-    lines = find_lines(polar, held, width, returns.rings[part])
+    rings = returns.rings[part] if stretch.trusts_rings else NO_RINGS
+    if 0 < len(rings) < len(returns.rings) and rings.min() == rings.max():  # its sensor has none
+        rings = NO_RINGS
+    lines = find_lines(polar, held, width, rings)
     scan = arrange(lines := lines % max_lines if max_lines < MAX_LINES else lines)
     return lines, scan, unshuffle(scan, polar.azimuth, held)
 

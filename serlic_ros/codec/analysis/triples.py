@@ -26,6 +26,7 @@ class Stand(NamedTuple):
 
 
 AT_ORIGIN = Stand((0.0, 0.0, 0.0), (0.0, 0.0, 1.0))
+NO_RINGS = np.empty(0, np.int32)
 
 
 class Triples(NamedTuple):
@@ -39,6 +40,10 @@ class Returns(NamedTuple):
     xyz: np.ndarray  # float64 [3, points]
     held: np.ndarray  # bool: which are returns
     rings: np.ndarray  # int32; empty if the cloud does not say
+
+    def as_stored(self) -> Returns:
+        """As if all were on one ring."""
+        return self._replace(rings=np.zeros(len(self.held), np.int32))
 
     def triples(
         self, stretch: range, probes: int, stand: Stand = AT_ORIGIN, strictness: float = 0.0

@@ -44,8 +44,9 @@ def test_a_moved_scan_keeps_its_size(pose, options):
     assert size_of(moved(cloud, *pose)) < 1.08 * size_of(cloud)
 
 
-def test_so_does_one_in_utm_coordinates():
-    cloud = sweep()
+@pytest.mark.parametrize("names", [None, ["x", "y", "z"]], ids=["rings", "no rings"])
+def test_so_does_one_in_utm_coordinates(names):
+    cloud = sweep(names=names)
     in_utm = moved(cloud, rotation(1, 0.05, 0), (691_000.3, 5_334_000.7, 520), "f8")
     assert size_of(in_utm) < 1.05 * size_of(cloud)
 

@@ -27,7 +27,7 @@ def find_seams(returns: Returns, candidates: list[Located]) -> list[int]:
         return []
     labels = _cheapest_path(np.array([_bits(range(count), _PROBES, s) for s in candidates]))
     changes = (np.flatnonzero(np.diff(labels)) + 1) * count // _PROBES
-    parts = [range(*pair) for pair in pairwise([0, *changes.tolist()[: MAX_PARTS - 1], count])]
+    parts = [range(*pair) for pair in pairwise([0, *changes.tolist(), count])]
     seams = []
     for (before, one), (after, other) in pairwise(
         (part, locate(returns, part, _PROBES // 2)) for part in parts
@@ -35,7 +35,7 @@ def find_seams(returns: Returns, candidates: list[Located]) -> list[int]:
         around = range(before[len(before) // 2], after[len(after) // 2])
         if are_apart(one, other):
             seams.append(_seam(around, one, other))
-    return sorted({seam for seam in seams if seam})
+    return sorted({seam for seam in seams if seam})[: MAX_PARTS - 1]
 
 
 def are_apart(one: Located, other: Located) -> bool:

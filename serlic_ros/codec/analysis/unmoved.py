@@ -29,15 +29,17 @@ def needs_pose(found: Located, triples: Triples) -> bool:
 def _is_at_origin(returns: Returns, points: range, is_end: bool) -> bool:
     unmoved, probes = Located(returns, AT_ORIGIN), _PROBES // 2 if is_end else _PROBES
     triples = unmoved.triples(points, probes)
-    if len(triples.places) < MIN_TRIPLES or (bits := unmoved.misfit(triples)) < _EXACT:
+    if (bits := unmoved.misfit(triples)) < _EXACT:
         return True
     if not len(returns.rings):  # points that were picked for their elevation say little of the axis
-        if bits < CLEAN or (is_end and _is_centred(fit_both(returns, triples)[0].stand)):
+        if bits < CLEAN or (is_end and _is_centred(fit_both(returns, triples)[0])):
             return True
         triples = returns.as_stored().triples(points, probes)
+    if len(triples.places) < MIN_TRIPLES:
+        return is_end  # too few returns to tell
     fit = fit_both(returns, triples)[0]
     bits = _misfit(fit, triples)
-    if _is_centred(fit.stand):
+    if _is_centred(fit):
         return bits < NO_SCAN and (is_end or not needs_pose(fit, triples))
     return bits < min(PLAIN, fit.bits + _GAIN) or bits < min(NO_SCAN, fit.bits - _GAIN)
 
@@ -48,8 +50,8 @@ def _misfit(found: Located, triples: Triples) -> float:
     return found._replace(stand=AT_ORIGIN._replace(origin=(0.0, 0.0, height))).misfit(triples)
 
 
-def _is_centred(stand: Stand) -> bool:
-    return math.hypot(*stand.origin) < _NEAR_ABOVE
+def _is_centred(found: Located) -> bool:
+    return found.bits < math.inf and math.hypot(*found.stand.origin) < _NEAR_ABOVE
 
 
 def _is_near(stand: Stand) -> bool:

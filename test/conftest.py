@@ -28,7 +28,7 @@ def real_data(tmp_path_factory):
         pytest.skip(f"no real scans in {source}; set SERLIC_DATA to their folder")
     folder = tmp_path_factory.mktemp("real_data")
     subprocess.run([sys.executable, source / "unpack.py", folder], check=True)
-    for name in ("robots", "files", "baselines.tsv"):
+    for name in ("robots", "processed", "files", "baselines.tsv"):
         (folder / name).symlink_to(source / name)
     return folder
 

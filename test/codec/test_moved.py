@@ -7,7 +7,11 @@ import pytest
 from moving import merged, moved, rotation
 
 from serlic_ros import Cloud, decode, encode, encode_stream
+from serlic_ros.codec.frame.container import seal, unseal
+from serlic_ros.codec.frame.wire import Reader
+from serlic_ros.codec.geometry.coder import read_grid
 from serlic_ros.compare import broken_promises
+from serlic_ros.errors import FrameError
 from serlic_ros.simulate import scan
 
 UPRIGHT = np.eye(3)
@@ -110,3 +114,30 @@ def test_clouds_that_have_no_sensor_keep_the_promises(kind):
         "two points": np.outer([1, 2, 3], 1 + steps % 2),
     }[kind]
     size_of(Cloud.from_points(np.rec.fromarrays(np.float32(xyz), names="x,y,z")))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("pose", POSES.values(), ids=POSES)
+def test_a_scan_with_no_noise_and_one_range_keeps_the_promises(pose, dtype):
+    azimuth, elevation = np.meshgrid(np.arange(512) * np.pi / 256, np.arange(-4, 4) / 16)
+    xyz = 8 * np.array([np.cos(azimuth), np.sin(azimuth), np.tan(elevation)])
+    size_of(moved(Cloud.from_points(np.rec.fromarrays(xyz, names="x,y,z")), *pose, dtype))
+
+
+@pytest.mark.parametrize(
+    ("parts", "cause"),
+    [
+        (b"\x10", "holds 16 where the limit is 15"),
+        (b"\x01\x10", "holds 16 where the limit is 15"),
+        (b"\x01\x00\x00\x00", "rays for 0 points"),
+        (b"\x00\x01\x01" + np.float32("inf").tobytes(), "pose is not finite"),
+    ],
+    ids=["parts", "first line", "empty part", "pose"],
+)
+def test_forged_parts_are_refused(parts, cause):
+    envelope, sections = unseal(encode(moved(sweep(), *POSES["shifted"]), model="none"))
+    reader = Reader(sections[2])
+    assert (read_grid(reader).scale, reader.number()) == (1000, 2)
+    sections[2] = bytes(sections[2][: -reader.left]) + parts
+    with pytest.raises(FrameError, match=cause):
+        decode(seal(envelope, sections))

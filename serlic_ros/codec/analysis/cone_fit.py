@@ -7,6 +7,8 @@ z, which does not matter; a shift along z is taken so that the beams start near 
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 import numpy as np
 
 from serlic_ros.codec.analysis.pose_fit import fit_stands
@@ -28,7 +30,10 @@ _IDENTITY = np.eye(4, 3)
 
 def sharpen_pose(part: Part, starts: np.ndarray) -> np.ndarray | None:
     """A better pose than the part's, if there seems to be one. `starts` are those of its lines."""
-    pose = _fit_cones(part, starts)
+    pose = None
+    # Lines at one exact range leave the equations singular.
+    with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
+        pose = _fit_cones(part, starts)
     if pose is None and len(part.pose):  # the lines still give better triples than there were
         places = np.linspace(0, part.size - 3, _SAMPLE // 2).astype(np.int64)
         triples = np.ascontiguousarray(part.table[places[:, None] + np.arange(3), :3])

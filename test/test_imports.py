@@ -1,6 +1,7 @@
 """Imports point one way."""
 
 import ast
+from collections import defaultdict
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -102,3 +103,12 @@ def test_the_decoder_reaches_none_of_the_encoders_analysis():
 def test_no_kernel_lives_where_the_cache_would_miss_a_change(folder):
     assert folder in LAYERS[0]
     assert imports_between(folder, "jit.kernel") + imports_between(folder, "jit.inline") == []
+
+
+def test_no_class_name_is_defined_twice():
+    homes = defaultdict(list)
+    for module, tree in TREES.items():
+        for node in ast.walk(tree):
+            if isinstance(node, ast.ClassDef):
+                homes[node.name.lstrip("_")].append(module)
+    assert {name: modules for name, modules in homes.items() if len(modules) > 1} == {}

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from serlic_ros.cloud import Cloud, as_cloud
 from serlic_ros.codec.analysis.field_trials import FieldPlanner
-from serlic_ros.codec.analysis.finer_grid import choose_finer_grid
+from serlic_ros.codec.analysis.finer_grid import BLURRING, choose_finer_grid
 from serlic_ros.codec.analysis.geometry_trials import plan_geometry
 from serlic_ros.codec.analysis.hints import Choices, Hints, stream_hints
 from serlic_ros.codec.analysis.reflectance_choice import choose_reflectance
@@ -103,11 +103,12 @@ class Encoder:
             if is_opaque(cloud):
                 return Draft(cloud, source_fields=source_fields)
             choices = own.choices_for(cloud)
-            grid = choose_finer_grid(cloud, self.precision, choices, self.without_model()._size_on)
+            grid = choose_finer_grid(cloud, self.precision, choices, self._size_on)
             return self._draft(cloud, grid, choices)._replace(source_fields=source_fields)
 
     def _size_on(self, cloud: Cloud, grid: float) -> int:
-        return len(self.write_frame(self._draft(cloud, grid, {})))
+        trial = self if (self.precision or 0) >= BLURRING else self.without_model()
+        return len(trial.write_frame(trial.run_network(trial._draft(cloud, grid, {}))))
 
     def _draft(self, cloud: Cloud, grid: float | None, choices: Choices) -> Draft:
         point_bytes, spare = split_rows(cloud)

@@ -13,7 +13,7 @@ _MAX_FILES, _MAX_BYTES = 64, 128 << 20  # of input, whose work a kill would lose
 _SYNC_THREADS = 16  # a file system commits those that wait at the same time together
 
 
-class _Draft(NamedTuple):
+class _Unfinished(NamedTuple):
     path: Path
     source: Path
     target: Path
@@ -24,7 +24,7 @@ class Drafts:
     def __init__(self, force: bool, owner: str) -> None:
         """`owner` is as for `draft_folder`."""
         self._force, self._owner, self._numbers = force, owner, count()
-        self._waiting, self._bytes = list[_Draft](), 0
+        self._waiting, self._bytes = list[_Unfinished](), 0
         self._folder: Path | None = None
         self._cleanup, self._threads = ExitStack(), ThreadPoolExecutor(_SYNC_THREADS)
 
@@ -45,7 +45,7 @@ class Drafts:
             self._folder = self._cleanup.enter_context(draft_folder(target.parent, self._owner))
         path = self._folder / f"unfinished{next(self._numbers)}"
         yield path
-        self._waiting.append(_Draft(path, source, target, guard))
+        self._waiting.append(_Unfinished(path, source, target, guard))
         self._bytes += size
 
     def publish(self) -> None:

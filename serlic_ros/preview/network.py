@@ -15,13 +15,13 @@ from serlic_ros.intrinsics import (
     SHORTS,
     add_integers,
     element,
-    integer_total,
     load_integers,
     pair_products,
     rectify_integers,
     shift_integers,
     store_integers,
     to_shorts,
+    total,
 )
 from serlic_ros.jit import inline
 from serlic_ros.preview.decisions import ONE
@@ -62,11 +62,11 @@ def first_layer(
 ) -> None:
     """From the bytes at `start`, to 32 int16s in a row of hidden int32 [lanes, 16]."""
     table = network.first
-    total = load_integers(table, element(inputs, start) * WIDTH)
+    summed = load_integers(table, element(inputs, start) * WIDTH)
     for number in range(1, count):
         row = number * ROWS + element(inputs, start + number)
-        total = add_integers(total, load_integers(table, row * WIDTH))
-    store_integers(hidden, lane * INTS, rectify_integers(total))
+        summed = add_integers(summed, load_integers(table, row * WIDTH))
+    store_integers(hidden, lane * INTS, rectify_integers(summed))
 
 
 @inline
@@ -91,5 +91,5 @@ def probability(network: OctreeWeights, outputs: np.ndarray, lane: int, answers:
     bias = load_integers(network.heads, answers * 2 * SHORTS)
     weights = load_integers(network.heads, answers * 2 * SHORTS + SHORTS)
     hidden = rectify_integers(add_integers(load_integers(outputs, lane * SHORTS), bias))
-    steps = (integer_total(pair_products(hidden, weights)) >> _STEP_SHIFT - 1) + 1 >> 1
+    steps = (total(pair_products(hidden, weights)) >> _STEP_SHIFT - 1) + 1 >> 1
     return element(_PROBABILITIES, max(-_MOST_STEPS, min(steps, _MOST_STEPS)) + _MOST_STEPS)

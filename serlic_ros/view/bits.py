@@ -7,7 +7,7 @@ import numpy as np
 from serlic_ros import codec
 from serlic_ros.cloud import Cloud
 from serlic_ros.codec.frame.info import COORDINATES, OPAQUE, section_names
-from serlic_ros.view.points import Returns
+from serlic_ros.view.points import Drawable
 
 
 class Costs(NamedTuple):
@@ -16,7 +16,7 @@ class Costs(NamedTuple):
     precision: float
 
 
-def measure_costs(cloud: Cloud, returns: Returns, encoder: codec.Encoder) -> Costs:
+def measure_costs(cloud: Cloud, returns: Drawable, encoder: codec.Encoder) -> Costs:
     draft = encoder.run_network(encoder.build_contexts(cloud))
     info = codec.describe(encoder.write_frame(draft))
     shown, by_point = {COORDINATES, OPAQUE, returns.shade_name}, np.zeros(info.points)

@@ -13,7 +13,7 @@ from serlic_ros.cloud import Cloud
 from serlic_ros.errors import CloudError
 from serlic_ros.preview import PreviewInfo
 from serlic_ros.view.bits import Costs, measure_costs
-from serlic_ros.view.points import COLOURS, Returns, find_returns, usual_range
+from serlic_ros.view.points import COLOURS, Drawable, find_returns, usual_range
 
 _COST_COLOURS = "plasma"
 _ROWS, _COLUMNS, _LARGEST_GAP = 192, 720, 12  # pixels of a range image
@@ -58,7 +58,7 @@ def save_picture(
     return costs
 
 
-def _draw_from_above(axes: Axes, returns: Returns) -> None:
+def _draw_from_above(axes: Axes, returns: Drawable) -> None:
     x, y, _ = returns.xyz[:, order := np.argsort(returns.xyz[2])]
     low, high = usual_range(returns.shade)
     axes.scatter(x, y, 0.8, returns.shade[order], cmap=COLOURS, vmin=low, vmax=high, linewidths=0)
@@ -80,7 +80,7 @@ def _draw_fields(axes: Axes, costs: Costs, setting: str) -> None:
 
 
 def _draw_range_image(
-    axes: Axes, returns: Returns, values: np.ndarray, label: str, colours: str
+    axes: Axes, returns: Drawable, values: np.ndarray, label: str, colours: str
 ) -> None:
     azimuth, elevation = returns.directions()
     bins = _ROWS, _COLUMNS

@@ -11,7 +11,7 @@ COLOURS = "turbo"
 _SHADES = ("intensity", "reflect", "remission", "signal")  # parts of field names
 
 
-class Returns(NamedTuple):
+class Drawable(NamedTuple):
     places: np.ndarray  # of each in the cloud
     xyz: np.ndarray  # float64 [3, returns]
     shade_name: str  # a field of intensities, or else z
@@ -23,7 +23,7 @@ class Returns(NamedTuple):
         return np.degrees(np.arctan2(y, x)), np.degrees(np.arctan2(z, np.hypot(x, y)))
 
 
-def find_returns(cloud: Cloud) -> Returns:
+def find_returns(cloud: Cloud) -> Drawable:
     """Leaves out the missing ones, which drivers store as NaN or as the origin."""
     points = cloud.points
     names = [name for name in cloud.dtype.names or () if points[name].ndim == 1]
@@ -33,7 +33,7 @@ def find_returns(cloud: Cloud) -> Returns:
     index = np.flatnonzero(np.isfinite(xyz).all(axis=0) & xyz.any(axis=0))
     shades = [name for part in _SHADES for name in names if part in name.lower()]
     name = next((name for name in shades if len(np.unique(points[name][index])) > 1), "z")
-    return Returns(index, xyz[:, index], name, np.nan_to_num(points[name][index].astype(float)))
+    return Drawable(index, xyz[:, index], name, np.nan_to_num(points[name][index].astype(float)))
 
 
 def usual_range(values: np.ndarray) -> tuple[float, float]:

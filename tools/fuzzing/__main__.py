@@ -73,7 +73,7 @@ def _modules_with_kernels() -> list[str]:
     return [
         ".".join(path.relative_to(root).with_suffix("").parts)
         for path in root.glob("serlic_ros/**/*.py")
-        if "serlic_ros.jit" in path.read_text() or path.stem == "intrinsics"
+        if "serlic_ros.jit" in path.read_text() or path.parent.name == "intrinsics"
     ]
 
 

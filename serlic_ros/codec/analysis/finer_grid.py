@@ -17,6 +17,7 @@ from serlic_ros.codec.frame.columns import is_opaque, split_point
 
 _GRIDS = [float(f"{digit}e{power}") for power in range(-3, 4) for digit in (1, 2, 3, 5)]
 _SENSOR_STEPS = 0.01  # a finer grid than this is near the steps of most sensors
+BLURRING = 0.05  # from here on a grid hides surfaces from the model, so the trials need the model
 _STEEP = 1.06  # where two grids in a row cost this much more, no finer one is tried
 _TIE = 1.01
 _TRIAL_POINTS = 1 << 18
@@ -61,7 +62,7 @@ def _best_grid(cloud: Cloud, precision: float, size_on: SizeOn) -> float:
         sizes[grid] = size_on(part, grid)
         if not tries_all and min([*sizes.values()][-2:]) > _STEEP * min(sizes.values()):
             break
-    # The trials leave the model out, and so a near tie goes to the finer grid.
+    # Most trials leave the model out, and so a near tie goes to the finer grid.
     least = min(sizes.values())
     return min(grid for grid, size in sizes.items() if size <= _TIE * least)
 

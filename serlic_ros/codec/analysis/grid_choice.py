@@ -6,7 +6,7 @@ import numpy as np
 
 from serlic_ros.codec.common.exact_math import whole
 from serlic_ros.codec.frame.columns import Column
-from serlic_ros.codec.frame.storage import Storage, store_coordinate
+from serlic_ros.codec.frame.storage import NumberFormat, store_coordinate
 from serlic_ros.codec.geometry.grid import MAX_UNITS, Grid, index_of, units_of
 from serlic_ros.intrinsics import bits_of_double
 from serlic_ros.jit import inline, kernel
@@ -59,7 +59,7 @@ def quantise(
 @kernel
 def _quantise(
     xyz: np.ndarray,
-    axes: tuple[Storage, ...],
+    axes: tuple[NumberFormat, ...],
     grid: Grid,
     tolerance: float,
     restored: np.ndarray,

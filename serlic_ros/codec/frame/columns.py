@@ -8,7 +8,7 @@ from functools import cache, cached_property, lru_cache
 import numpy as np
 
 from serlic_ros.cloud import Cloud, PointField
-from serlic_ros.codec.frame.storage import Storage, read_keys, read_only, write_keys
+from serlic_ros.codec.frame.storage import NumberFormat, read_keys, read_only, write_keys
 
 PADDING = "(padding)"
 PACKED_COLOURS = ("rgb", "rgba")
@@ -58,9 +58,9 @@ class Column:
         return Column(self.name, self.offset, np.dtype("<u4"))
 
     @cached_property
-    def storage(self) -> Storage:
+    def storage(self) -> NumberFormat:
         kind = self.dtype.kind
-        return Storage(
+        return NumberFormat(
             self.offset, self.dtype.itemsize, kind != "u", kind == "f", not self.dtype.isnative
         )
 

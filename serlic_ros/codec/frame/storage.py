@@ -17,7 +17,7 @@ from serlic_ros.jit import inline, kernel
 _BLOCK = 64  # points
 
 
-class Storage(NamedTuple):
+class NumberFormat(NamedTuple):
     """Where in a point a number is, and how it is stored."""
 
     offset: int
@@ -44,7 +44,7 @@ def _load(data: np.ndarray, at: int, size: int) -> int:
 
 
 @inline
-def _store(point_bytes: np.ndarray, point: int, storage: Storage, bits: int) -> None:
+def _store(point_bytes: np.ndarray, point: int, storage: NumberFormat, bits: int) -> None:
     at, size = point * point_bytes.shape[1] + storage.offset, storage.size
     if storage.is_swapped:
         bits = swap_bytes(bits << (64 - 8 * size))
@@ -59,7 +59,9 @@ def _store(point_bytes: np.ndarray, point: int, storage: Storage, bits: int) -> 
 
 
 @inline
-def store_coordinate(point_bytes: np.ndarray, point: int, storage: Storage, value: float) -> None:
+def store_coordinate(
+    point_bytes: np.ndarray, point: int, storage: NumberFormat, value: float
+) -> None:
     if not storage.is_float:
         _store(point_bytes, point, storage, int(value))
     elif storage.size == 4:
@@ -69,7 +71,7 @@ def store_coordinate(point_bytes: np.ndarray, point: int, storage: Storage, valu
 
 
 @inline
-def _magnitude_bits(storage: Storage) -> int:
+def _magnitude_bits(storage: NumberFormat) -> int:
     """Those that a negative number's key has inverted."""
     return shift_right(-1, 65 - 8 * storage.size) if storage.is_float else 0
 
@@ -77,7 +79,7 @@ def _magnitude_bits(storage: Storage) -> int:
 @kernel
 def read_keys(
     point_bytes: np.ndarray,
-    storage: Storage,
+    storage: NumberFormat,
     points: np.ndarray,
     slots: np.ndarray,
     keys: np.ndarray,
@@ -95,7 +97,7 @@ def read_keys(
 @kernel
 def write_keys(
     point_bytes: np.ndarray,
-    storage: Storage,
+    storage: NumberFormat,
     points: np.ndarray,
     slots: np.ndarray,
     keys: np.ndarray,

@@ -14,7 +14,7 @@ from serlic_ros.codec.entropy.tables import read_residuals, write_residuals
 from serlic_ros.codec.fields.rules import LineOrder
 from serlic_ros.codec.fields.series import SeriesPlan, read_series
 from serlic_ros.codec.frame.columns import Column
-from serlic_ros.codec.frame.storage import Storage, store_coordinate
+from serlic_ros.codec.frame.storage import NumberFormat, store_coordinate
 from serlic_ros.codec.frame.wire import Reader, Writer, require
 from serlic_ros.codec.geometry import rays
 from serlic_ros.codec.geometry.beam_prediction import Sensor
@@ -77,7 +77,7 @@ class Geometry:
 
 @kernel
 def _store(
-    points: np.ndarray, places: np.ndarray, axes: tuple[Storage, ...], point_bytes: np.ndarray
+    points: np.ndarray, places: np.ndarray, axes: tuple[NumberFormat, ...], point_bytes: np.ndarray
 ) -> None:
     for i in range(len(point_bytes)):
         place = np.uint64(places[i] if len(places) else i)

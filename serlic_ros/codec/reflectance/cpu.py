@@ -12,7 +12,7 @@ from serlic_ros.codec.reflectance.lockstep import Coders, open_coders, take_clas
 from serlic_ros.codec.reflectance.probabilities import (
     TRIPLE,
     Progress,
-    Scratch,
+    Workspace,
     new_scratch,
     predict_batch,
     start_pass,
@@ -58,7 +58,7 @@ def _predict(
     points: PointData,
     windows: Windows,
     progress: Progress,
-    scratch: Scratch,
+    scratch: Workspace,
     coders: Coders,
     triples: np.ndarray,
     cursors: np.ndarray,

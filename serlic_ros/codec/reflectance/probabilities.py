@@ -51,7 +51,7 @@ class Progress(NamedTuple):
     priors: np.ndarray  # a factor for each class, unless the head is a mixture
 
 
-class Scratch(NamedTuple):
+class Workspace(NamedTuple):
     activations: np.ndarray
     inputs: np.ndarray
     result: np.ndarray  # see `predict_batch`
@@ -76,11 +76,11 @@ def start_pass(model: Model, windows: Windows, factors: np.ndarray) -> Progress:
     )
 
 
-def new_scratch(model: Model, *copies: int) -> Scratch:
+def new_scratch(model: Model, *copies: int) -> Workspace:
     config = model.config
     rows = mixture.SHAPE_ROWS if config.head == "mixture" else config.classes + 1
     shapes = mamba.activation_shape(config), (INPUT_ROWS, LANES), (rows, LANES)
-    return Scratch(*(aligned_zeros(*copies, *shape) for shape in shapes))
+    return Workspace(*(aligned_zeros(*copies, *shape) for shape in shapes))
 
 
 @inline
@@ -89,7 +89,7 @@ def predict_batch(
     points: PointData,
     windows: Windows,
     progress: Progress,
-    scratch: Scratch,
+    scratch: Workspace,
     batch: int,
     step: int,
     is_decoding: bool,

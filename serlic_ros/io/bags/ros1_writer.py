@@ -37,12 +37,12 @@ def text_of(value: bytes) -> str:
 @contextmanager
 def write_bag(path: Path, compression: bytes) -> Iterator[Write]:
     with path.open("wb") as stream:
-        writer = _Writer(stream, compression if compression in _COMPRESSORS else b"none")
+        writer = _BagWriter(stream, compression if compression in _COMPRESSORS else b"none")
         yield writer.write
         writer.finish()
 
 
-class _Writer:
+class _BagWriter:
     def __init__(self, stream: BinaryIO, compression: bytes) -> None:
         self._stream, self._compression = stream, compression
         self._connections: dict[Topic, tuple[int, bytes]] = {}  # number, and its messages' start

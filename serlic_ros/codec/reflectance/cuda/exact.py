@@ -1,4 +1,4 @@
-"""`intrinsics.py`'s Lanes for one GPU thread: a float32 whose operations are never fused.
+"""The Lanes of `intrinsics` for one GPU thread: a float32 whose operations are never fused.
 
 A compiler may turn a plain `a * b + c` into one operation with one rounding. It leaves alone
 instructions that name their rounding, so each operation here is one of those.

@@ -14,7 +14,7 @@ from numba.core.dispatcher import Dispatcher
 
 from serlic_ros.codec.reflectance import probabilities
 from serlic_ros.codec.reflectance.inputs import PointData
-from serlic_ros.codec.reflectance.probabilities import Progress, Scratch
+from serlic_ros.codec.reflectance.probabilities import Progress, Workspace
 from serlic_ros.codec.reflectance.windows import Windows
 from serlic_ros.model.packing import Weights
 
@@ -110,14 +110,14 @@ def predict(
     points: PointData,
     windows: Windows,
     progress: Progress,
-    scratch: Scratch,
+    scratch: Workspace,
     results: np.ndarray,
     first_step: int,
     is_decoding: bool,
 ) -> None:
     """Fill `results` [steps, batches, rows, LANES] for some steps, unused lanes too."""
     batch, lane = cuda.blockIdx.x, cuda.threadIdx.x
-    own = Scratch(scratch.activations[batch], scratch.inputs[batch], scratch.result[batch])
+    own = Workspace(scratch.activations[batch], scratch.inputs[batch], scratch.result[batch])
     for step in range(len(results)):
         _predict_batch(
             weights, points, windows, progress, own, batch, first_step + step, is_decoding

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from serlic_ros.codec.analysis.line_tracker import MAX_TRACKS, track_lines
 from serlic_ros.codec.analysis.triples import NO_RINGS
 from serlic_ros.codec.common.dictionary import build_dictionary
 from serlic_ros.codec.common.exact_math import PI, TURN, rough_log2, wrap
 from serlic_ros.codec.geometry.polar import Polar
 from serlic_ros.codec.order.lines import MAX_LINES, arrange
-from serlic_ros.intrinsics import bits_of_single, element, single_of_bits
 from serlic_ros.jit import inline, kernel
 
 LINE_FIELDS = ("ring", "channel", "line", "laser_id", "laser_number", "beam")
@@ -16,7 +16,6 @@ _SAMPLE = 8192
 _MAX_STRIDE = 256
 _STRIDE_PROBES = 128
 _MIN_RUN = 16
-_MAX_TRACKS = 512  # a power of two
 _FIRST_POINT_BITS = 40.0
 _DOUBT = 1.1  # how much better an order must look than the one that the cloud states
 # (weight of azimuth against elevation, largest distance in radians) for following a laser:
@@ -74,7 +73,7 @@ def _interleave(
     """Lines that take turns: at a fixed stride, or as a tracker follows them by direction."""
     lines = np.tile(np.arange(stride, dtype=np.int32), len(held) // stride + 1)[: len(held)]
     if tracker:
-        _track(polar, held, *tracker, np.zeros((5, _MAX_TRACKS), np.float32), lines)
+        track_lines(polar, held, *tracker, np.zeros((5, MAX_TRACKS), np.float32), lines)
     return lines
 
 
@@ -191,63 +190,6 @@ def _sum_bits(lines: np.ndarray, polar: Polar, held: np.ndarray, memory: np.ndar
             )
             latest[line] = i
     return bits
-
-
-@kernel
-def _track(
-    polar: Polar,
-    held: np.ndarray,
-    weight: float,
-    reach: float,
-    tracks: np.ndarray,
-    lines: np.ndarray,
-) -> None:
-    """Give each point to the line that ends nearest to it, or to a new one if none is in reach.
-
-    The line that followed the last one before is tried first, which mostly spares the search.
-    """
-    azimuths, elevations, last_used = tracks[0], tracks[1], tracks[2]
-    successors, usual = tracks[3], tracks[4]  # of each track; and the distance that it is used to
-    count = line = 0
-    for i in range(len(lines)):
-        if held[i]:
-            azimuth, elevation = polar.azimuth[i], polar.elevation[i]
-            before, line = line, int(element(successors, line))
-            distance = _distance(azimuth, elevation, tracks, line, weight)
-            if not distance < element(usual, line):
-                closest = np.int32(0x7F000000)
-                for track in range(count):
-                    # With the track's number in its low bits, a minimum finds both, and vectorises.
-                    bits = bits_of_single(_distance(azimuth, elevation, tracks, track, weight))
-                    closest = min(closest, np.int32(bits & -_MAX_TRACKS | track))
-                line, distance = int(closest) & (_MAX_TRACKS - 1), single_of_bits(closest)
-                if distance > reach:
-                    line = count if count < _MAX_TRACKS else _least_recent(last_used)
-                    count, distance = max(count, line + 1), np.float32(0)
-                successors[before], usual[line] = (
-                    line,
-                    min(1.25 * distance + 0.1 * reach, 0.5 * reach),
-                )
-            azimuths[line], elevations[line] = azimuth, elevation
-            last_used[line] = i
-        lines[i] = line
-
-
-@inline
-def _distance(
-    azimuth: float, elevation: float, tracks: np.ndarray, track: int, weight: float
-) -> np.float32:
-    turn = abs(azimuth - element(tracks, track))
-    turn = min(turn, np.float32(TURN) - turn) * np.float32(weight)
-    return turn + abs(elevation - element(tracks, _MAX_TRACKS + track))
-
-
-@inline
-def _least_recent(last_used: np.ndarray) -> int:
-    oldest = 0
-    for track in range(len(last_used)):
-        oldest = track if last_used[track] < last_used[oldest] else oldest
-    return oldest
 
 
 def _split_sweeps(polar: Polar, returns: np.ndarray, sense: float) -> np.ndarray:

@@ -11,7 +11,13 @@ import numpy as np
 from serlic_ros.codec.analysis.cone_fit import sharpen_pose
 from serlic_ros.codec.analysis.hints import Choices
 from serlic_ros.codec.analysis.pose_search import MIN_POSED
-from serlic_ros.codec.common.exact_math import TURN, sincos
+from serlic_ros.codec.analysis.sensor_steps import (
+    Steps,
+    find_range_step,
+    middle_of,
+    rounded_angle,
+    step_candidates,
+)
 from serlic_ros.codec.entropy.residuals import new_residuals
 from serlic_ros.codec.entropy.tables import estimate_bits
 from serlic_ros.codec.geometry import beam_residuals, rays
@@ -22,16 +28,6 @@ from serlic_ros.codec.geometry.kalman import Motion
 from serlic_ros.codec.geometry.polar import to_polar
 from serlic_ros.codec.geometry.rays import COLUMNS, FIRING, JITTER_SLOTS
 from serlic_ros.intrinsics import DOUBLE_LANES
-from serlic_ros.jit import kernel
-
-
-class _Steps(NamedTuple):
-    """A way to count the turn between points."""
-
-    angle: float
-    usual: float
-    a_firing: float
-    are_coded: bool = True
 
 
 class _Wander(NamedTuple):
@@ -62,11 +58,6 @@ _SETTLED_BITS = 0.9  # a point, for the beams together: no further candidate is 
 _STALE, _CHANCE = 1.1, 10.0
 _LEVEL_BITS = 0.5  # upward, a point: below this no pose is sought for a cloud that seems unmoved
 _POSE_BITS = 0.1  # a point: what another pose must save
-_MAX_DIVISIONS = 40
-_COHERENCE_SAMPLE = 256
-_RANGE_STEPS = (
-    np.array([*np.arange(1, 10, 0.25), *range(10, 51, 5), 1.953125, 3.90625, 7.8125]) / 1000
-)
 
 
 class Fit(NamedTuple):
@@ -121,11 +112,11 @@ def _beam_bits(bits: np.ndarray) -> float:
 def _search(trial: _Trial, sample: np.ndarray, grid: Grid) -> Sensor:
     gaps = np.floor(sample[1:, FIRING] * (1 / JITTER_SLOTS))
     distance, azimuth, _ = to_polar(sample, trial.pose)
-    metre = 1000.0 if _middle(distance) > 500 else 1.0  # some files count in millimetres
+    metre = 1000.0 if middle_of(distance) > 500 else 1.0  # some files count in millimetres
     rises = np.abs(np.diff(distance)).astype(np.float64) / metre
     # Across a change of range, a beam's offset would show as a turn.
     is_level = (rises < 2e-3 * (distance[1:] / metre) ** 2) & (gaps > 0)
-    candidates = _step_candidates(np.diff(azimuth)[is_level].astype(np.float64), gaps[is_level])
+    candidates = step_candidates(np.diff(azimuth)[is_level].astype(np.float64), gaps[is_level])
 
     best = _Best(trial, metre * grid.scale)
     is_thorough = len(sample) > _FEW_STEPS * DOUBLE_LANES
@@ -143,7 +134,7 @@ def _search(trial: _Trial, sample: np.ndarray, grid: Grid) -> Sensor:
         best.judge_as_a_whole()
 
     options = [best.sensor]
-    range_step = _range_step(rises) * metre * grid.scale
+    range_step = find_range_step(rises) * metre * grid.scale
     if range_step > 0.99 or (range_step and grid.dropped >= 0):
         options.append(best.sensor._replace(range_step=range_step))
     return min(options, key=lambda sensor: trial.run(sensor).sum())
@@ -176,15 +167,15 @@ class _Best:
         self._trial, self._metre = trial, metre
         self._sideways_bits = self._upward_bits = math.inf
         self._step_bits = 0.0
-        self._attempts: list[tuple[Sensor, _Steps]] = []
-        self.steps = _Steps(0.0, 1.0, 0.0, are_coded=False)
+        self._attempts: list[tuple[Sensor, Steps]] = []
+        self.steps = Steps(0.0, 1.0, 0.0, are_coded=False)
         self.sensor = self._sensor(self.steps, _RIGID)
 
     @property
     def is_settled(self) -> bool:
         return self._sideways_bits - self._step_bits + self._upward_bits < _SETTLED_BITS
 
-    def attempt(self, steps: _Steps, wander: _Wander) -> None:
+    def attempt(self, steps: Steps, wander: _Wander) -> None:
         sensor = self._sensor(steps, wander)
         bits = self._trial.run(sensor)
         step_bits = bits[beam_residuals.STEPS : beam_residuals.RANGE].sum()
@@ -204,7 +195,7 @@ class _Best:
             options = [(self.sensor, self.steps), *self._attempts]
             self.sensor, self.steps = min(options, key=lambda pair: self._trial.run(pair[0]).sum())
 
-    def _sensor(self, steps: _Steps, wander: _Wander) -> Sensor:
+    def _sensor(self, steps: Steps, wander: _Wander) -> Sensor:
         upward = Motion(
             rate=0.0,
             leeway=0.1,
@@ -215,7 +206,7 @@ class _Best:
             offset_noise=(wander.offset_noise * self._metre) ** 2,
             jitter=wander.jitter**2 + _FLOAT_ERROR**2,
         )
-        is_exact = steps.angle == _round_angle(steps.angle) and not wander.rate_noise
+        is_exact = steps.angle == rounded_angle(steps.angle) and not wander.rate_noise
         sideways = upward._replace(
             rate=steps.angle,
             leeway=(0.0 if is_exact else 0.05 * abs(steps.angle)) if steps.are_coded else 0.1,
@@ -226,64 +217,3 @@ class _Best:
         )
         variance = steps.angle**2 / 12 * steps.are_coded
         return Sensor(steps.usual, steps.a_firing, variance, 0.0, sideways, upward)
-
-
-def _middle(values: np.ndarray) -> float:
-    """A median that is one of the values."""
-    return float(np.partition(values, len(values) // 2)[len(values) // 2])
-
-
-def _round_angle(angle: float) -> float:
-    """A power-of-two part of a turn, or hundredths of a degree, if one is very close."""
-    if abs(angle) > 1e-9:
-        part = math.copysign(TURN / 2 ** round(math.log2(TURN / abs(angle))), angle)
-        for round_angle in (part, math.radians(round(math.degrees(angle), 2))):
-            if abs(round_angle - angle) < 1.5e-3 * abs(angle):
-                return round_angle
-    return angle
-
-
-def _step_candidates(turns: np.ndarray, gaps: np.ndarray) -> list[_Steps]:
-    """The likeliest first: the lattice that azimuths lie on, then whole and half firings."""
-    moving = np.abs(turns) > 1e-4
-    if not moving.any():
-        return [_Steps(0.0, 1.0, 0.0, are_coded=False)]
-    turns, gaps = turns[moving], gaps[moving]
-    usual = math.copysign(_middle(np.abs(turns)), _middle(turns))
-    turns, gaps = (array[np.abs(turns) < 3.25 * abs(usual)] for array in (turns, gaps))
-    coherence = _coherence(turns, usual / np.arange(1, _MAX_DIVISIONS + 1))
-    finest = int(np.argmax(coherence >= 0.98 * coherence.max())) + 1
-    # Do the firings between two points tell how far the beam has turned?
-    multiples = np.rint(turns / usual)
-    follows = np.mean(multiples == gaps) >= np.mean(multiples == 1) - 0.01
-    candidates = []
-    for divisions in dict.fromkeys((finest, 1, 2)):
-        counts = np.rint(turns * divisions / usual)
-        angle = _round_angle(float(turns @ counts / (counts @ counts)))
-        candidates.append(_Steps(angle, float(divisions), float(divisions * follows)))
-    return [*candidates, _Steps(_round_angle(usual), 1.0, float(follows), are_coded=False)]
-
-
-def _range_step(rises: np.ndarray) -> float:
-    """The lattice, in metres, that changes of range lie on; 0 if there is none."""
-    rises = rises[(rises > 7e-4) & (rises < 0.2)]
-    if not len(rises):
-        return 0.0
-    scores = _coherence(rises, _RANGE_STEPS) * (1 + 0.03 * np.log2(_RANGE_STEPS * 1000))
-    scores[1.2 * _middle(rises) < _RANGE_STEPS] = 0
-    return float(_RANGE_STEPS[np.argmax(scores)]) if scores.max() > 0.2 else 0.0
-
-
-def _coherence(values: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    """1 for a step of which all values are multiples; near 0 for an unrelated one."""
-    sums = np.zeros(len(steps))
-    values = values[:: -(-len(values) // _COHERENCE_SAMPLE)].copy()
-    _add_cosines(values, TURN / steps, sums)
-    return sums / len(values)
-
-
-@kernel
-def _add_cosines(values: np.ndarray, frequencies: np.ndarray, sums: np.ndarray) -> None:
-    for value in values:
-        for k in range(len(frequencies)):
-            sums[k] += sincos(value * frequencies[k])[1]

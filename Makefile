@@ -15,7 +15,6 @@
 SHELL := bash
 PYTHON ?= python3
 WHEELS ?= kilted
-TORCH ?= torch==2.13.0
 
 ifdef ROS_DISTRO
   VENV ?= .venv-$(ROS_DISTRO)
@@ -107,10 +106,10 @@ $(VENV)/.extra-%: $(VENV)/.package
 
 # torch would otherwise bring a setuptools that colcon refuses.
 $(VENV)/.torch: | $(VENV)/.package
-	$(PIP) "$(TORCH)" "setuptools<80"
+	$(PIP) torch "setuptools<80"
 	@touch $@
 
-# The tests' reference for the network. It would bring the newest torch, so it follows ours.
+# The tests' reference for the network.
 $(VENV)/.mambapy: $(VENV)/.torch
 	$(PIP) mambapy
 	@touch $@

@@ -28,7 +28,7 @@ jobs:
         shell: bash
     env:
       DEBIAN_FRONTEND: noninteractive
-      # The Makefile pins torch (TORCH=). Its CPU build spares several GB of CUDA libraries.
+      # torch's CPU build spares several GB of CUDA libraries.
       PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
       VENV: .venv
     steps:

@@ -102,7 +102,7 @@ def test_other_options_make_another_kernel(cache):
 def test_a_kernel_follows_a_constant_in_any_folder(tmp_path, cache):
     folder = tmp_path / "serlic_ros/new/deep"
     folder.mkdir(parents=True)
-    for name in ("__init__.py", "errors.py", "jit.py"):
+    for name in ("__init__.py", "colcon_venv.py", "errors.py", "jit.py"):
         shutil.copy(PACKAGE / name, tmp_path / "serlic_ros")
     (folder.parent / "answer.py").write_text(
         "from serlic_ros import jit\n"

@@ -110,7 +110,7 @@ def ros1_bomb(compression, data):
     def sized(part):
         return struct.pack("<I", len(part)) + part
 
-    start = record(b"", op=b"\3", index_pos=bytes(8), conn_count=bytes(4))
+    start = record(b"", op=b"\3", index_pos=bytes(8), conn_count=bytes(4), chunk_count=bytes(4))
     chunk = record(data, op=b"\5", compression=compression, size=struct.pack("<I", 999))
     return b"#ROSBAG V2.0\n" + start + chunk
 

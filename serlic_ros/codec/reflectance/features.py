@@ -61,7 +61,8 @@ def _fetch(points: PointData, windows: Windows, batch: int, step: int, rows: np.
     store(rows, _LAST_LEVEL, level * has_last)
     links = gather(points.links, last)
     store(rows, LAST_CLASS, links[CLASS] * has_last)
-    store(rows, _LAST_DENSITY, fma(links[3], has_last, (1.0 - has_last) * points.by_class[0, 1]))
+    first_density = splat(0.0 if step else 1.0) * points.by_class[0, 1]
+    store(rows, _LAST_DENSITY, fma(links[3], has_last, first_density))
     distance, azimuth, _, _ = gather(samples, at_most(place + 1.0, final))
     store(rows, _NEXT_RANGE, distance)
     store(rows, _NEXT_AZIMUTH, azimuth)

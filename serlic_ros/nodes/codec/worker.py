@@ -79,7 +79,10 @@ class CodecWorker:
             for arrival in self._backlog:
                 item = self._prepare(arrival)
                 self._begun += 1
-                self._pipeline.put(item, arrival)
+                try:
+                    self._pipeline.put(item, arrival)
+                except RuntimeError:  # Python is exiting, and ends thread pools before `atexit`
+                    break
         finally:
             self._pipeline.close()
 

@@ -26,6 +26,7 @@ from serlic_ros.codec.entropy.residuals import (
     raw_bits,
 )
 from serlic_ros.codec.frame.wire import Reader, Writer, require
+from serlic_ros.intrinsics import element
 from serlic_ros.jit import inline, kernel
 
 FindOwners = Callable[[np.ndarray], np.ndarray]  # from the contexts of a stream, to stored points
@@ -42,7 +43,8 @@ def write_residuals(writer: Writer, stream: Residuals, owners: FindOwners | None
     tables = np.empty((len(counts), ROOTS + TOKENS), np.int64)
     notes = new_residuals(2 * tables.size, len(counts))
     tokens = np.empty(stream.counters[COUNT], np.int32)
-    runs = _sort_into_runs(stream, counts, tables, notes, tokens, np.empty(len(counts), np.int64))
+    cursors = np.empty((2, len(counts)), np.int64)
+    runs = _sort_into_runs(stream, counts, tables, notes, tokens, cursors)
     writer.blob(used_bytes(notes))
     writer.blob(used_bytes(stream))
 
@@ -163,19 +165,22 @@ def _sort_into_runs(
             for token in range(TOKENS):
                 counts[run, token] = row[token] + (0 if is_new else counts[run, token])
         notes.runs[context] = run
-    start = 0
+    start, fronts, backs = 0, cursors[0], cursors[1]
     for table in range(run + 1):
-        cursors[table] = start
+        fronts[table] = start
         tables[table, SIZE], tables[table, ROOTS] = 0, 0
         tables[table, ALPHABET] = _alphabet(counts[table])
         for token in range(tables[table, ALPHABET]):
             tables[table, ROOTS + token] = int(np.sqrt(counts[table, token]) + 0.5)
             tables[table, SIZE] += counts[table, token]
-        start += tables[table, SIZE]
-    for token in stream.tokens[: len(tokens)]:
-        table = notes.runs[token >> 8]
-        tokens[np.uint64(cursors[table])] = token & 0xFF
-        cursors[table] += 1
+        backs[table] = start = start + tables[table, SIZE]
+    # From both ends at once, since each token waits for the cursor that the last one moved.
+    for i in range((len(tokens) + 1) // 2):
+        early, late = element(stream.tokens, i), element(stream.tokens, len(tokens) - 1 - i)
+        first, second = notes.runs[early >> 8], notes.runs[late >> 8]
+        front, back = fronts[first], backs[second] - 1
+        fronts[first], backs[second] = front + 1, back
+        tokens[np.uint64(front)], tokens[np.uint64(back)] = early & 0xFF, late & 0xFF
     return _code_tables(notes, tables)
 
 

@@ -17,8 +17,8 @@ from serlic_ros.codec.reflectance.probabilities import (
     predict_batch,
     start_pass,
 )
-from serlic_ros.codec.reflectance.windows import Windows
-from serlic_ros.intrinsics import LANES
+from serlic_ros.codec.reflectance.windows import Windows, busy_lanes
+from serlic_ros.intrinsics import LANES, element, set_element
 from serlic_ros.jit import kernel
 from serlic_ros.model.files import Model
 from serlic_ros.model.packing import Weights
@@ -73,9 +73,9 @@ def _predict(
             if is_decoding:
                 take_classes(points, windows, batch, step, result, coders)
                 continue
-            for lane in range(LANES):
-                if step < windows.length[batch, lane]:
-                    row = np.uint64(cursors[lane])
-                    cursors[lane] += 1
-                    for entry in range(TRIPLE):
-                        triples[row, entry] = result[entry, lane]
+            for lane in range(busy_lanes(windows, batch, step)):
+                row = cursors[lane]
+                cursors[lane] = row + 1
+                for entry in range(TRIPLE):
+                    weight = element(result, entry * LANES + lane)
+                    set_element(triples, row * TRIPLE + entry, weight)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from serlic_ros.codec.reflectance.inputs import PointData, set_class
-from serlic_ros.codec.reflectance.windows import Windows
+from serlic_ros.codec.reflectance.windows import Windows, busy_lanes
 from serlic_ros.intrinsics import LANES, bit_length, shift_right
 from serlic_ros.jit import inline, kernel
 from serlic_ros.model.layers import aligned_zeros
@@ -63,9 +63,7 @@ def take_classes(
     points: PointData, windows: Windows, batch: int, step: int, result: np.ndarray, coders: Coders
 ) -> None:
     """Decode a class for each window of a batch, from the `result` of `predict_batch`."""
-    rows, is_mixture, lanes = coders.rows, len(points.edges) > 0, LANES
-    while lanes and windows.length[batch, lanes - 1] <= step:
-        lanes -= 1
+    rows, is_mixture, lanes = coders.rows, len(points.edges) > 0, busy_lanes(windows, batch, step)
     if is_mixture:
         for lane in range(lanes):
             rows[_QUANTILE, lane] = np.int32(coders.states[lane] & (TOTAL - 1))

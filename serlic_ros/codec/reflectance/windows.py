@@ -11,7 +11,7 @@ import numpy as np
 
 from serlic_ros.codec.reflectance.paper import has_position
 from serlic_ros.intrinsics import LANES
-from serlic_ros.jit import kernel
+from serlic_ros.jit import inline, kernel
 from serlic_ros.model.config import Config
 
 # Part of the frame format.
@@ -36,6 +36,15 @@ class Windows(NamedTuple):
     below_end: np.ndarray
     sees_above: np.ndarray  # 1 if that line is coded in an earlier pass, else 0
     sees_below: np.ndarray
+
+
+@inline
+def busy_lanes(windows: Windows, batch: int, step: int) -> int:
+    """How many of a batch's windows have a point at this step. They are its first."""
+    lanes = LANES
+    while lanes and windows.length[batch, lanes - 1] <= step:
+        lanes -= 1
+    return lanes
 
 
 def count_passes(starts: np.ndarray, config: Config) -> int:

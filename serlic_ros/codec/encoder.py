@@ -25,7 +25,7 @@ from serlic_ros.codec.frame.spare import write_spare
 from serlic_ros.codec.frame.wire import VERSION, Writer
 from serlic_ros.codec.geometry.coder import write_geometry
 from serlic_ros.codec.order.point_order import write_point_order
-from serlic_ros.codec.pipeline import Pipeline, Stage, usable_cores
+from serlic_ros.codec.pipeline import Pipeline, Stage, threads_for_stages
 from serlic_ros.codec.reflectance.coder import ReflectanceEncoder
 from serlic_ros.codec.reflectance.devices import Runner, choose_runner
 from serlic_ros.errors import CloudError
@@ -91,10 +91,10 @@ class Encoder:
         return self.write_frame(self.run_network(self.build_contexts(cloud)))
 
     def pipeline(self) -> Pipeline:
-        """A thread for each stage; more where there are cores for them. Frames reuse choices."""
+        """Each stage has threads of its own. Frames reuse choices."""
         hints = stream_hints()
         stages = lambda item: self.build_contexts(*item), *self.stages[1:]
-        return Pipeline(stages, max(1, usable_cores() // 2), lambda cloud: (cloud, next(hints)))
+        return Pipeline(stages, threads_for_stages(), lambda cloud: (cloud, next(hints)))
 
     def build_contexts(self, source: Any, hints: Hints | None = None) -> Draft:
         """CC: split the fields, recover the scan lines, and predict all but the reflectance."""

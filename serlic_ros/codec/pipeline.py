@@ -98,6 +98,11 @@ def usable_cores() -> int:
     return min(cores or 1, _MAX_CORES)
 
 
+def threads_for_stages() -> int:
+    """For each of the encoder's three: enough to fill the cores if one has most of the work."""
+    return usable_cores() // 2 + 1
+
+
 def in_turn(stages: Sequence[Stage]) -> Stage:
     """The stages as one."""
     return lambda item: functools.reduce(lambda value, stage: stage(value), stages, item)

@@ -19,7 +19,7 @@ from serlic_ros.codec import (
     stream_hints,
     warmup,
 )
-from serlic_ros.codec.pipeline import usable_cores
+from serlic_ros.codec.pipeline import threads_for_stages
 from serlic_ros.errors import CloudError, SerlicError
 from serlic_ros.nodes.codec.frame_output import FrameOutput
 from serlic_ros.nodes.codec.node import CodecNode
@@ -107,7 +107,7 @@ class EncoderNode(CodecNode):
         _, run_network, write_frame = self._encoder.stages
         stages = {"context": lambda first: first(), "network": run_network, "coder": write_frame}
         timed = [self._statistics.timed(name, stage) for name, stage in stages.items()]
-        return Pipeline(timed, max(1, usable_cores() // 2))
+        return Pipeline(timed, threads_for_stages())
 
     def _on_frame(self, arrival: Arrival, frame: bytes) -> None:
         if not self._output.fault:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from itertools import pairwise
 
+import rclpy
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import PointCloud2
 
@@ -63,6 +64,22 @@ def test_full_frames_while_they_fit_a_ceiling_that_changes_and_previews_otherwis
     assert all(is_preview(frame.data) or frame.data == full[stamp(frame)] for frame in limited)
     assert all(b.sequence == a.sequence + 1 and stamp(b) > stamp(a) for a, b in pairwise(limited))
     assert len([*decode_stream(bytes(frame.data) for frame in limited)]) == len(limited)
+
+
+def test_a_decoder_whose_acknowledgements_are_not_discovered_yet_is_not_flooded(rig):
+    rig.start("encoder", max_mbps=50)
+    publisher, _ = connected(rig, CompressedCloud, "points/serlic")
+    decoder, limited = rclpy.create_node("serlic_decoder", namespace=rig.namespace), []
+    decoder.create_subscription(CompressedCloud, LIMITED, limited.append, 100)
+
+    def has_full_frame():
+        spin_until(decoder, lambda: False, 0.01)
+        return not all(is_preview(frame.data) for frame in limited)
+
+    play(rig, publisher, until=has_full_frame)
+    decoder.destroy_node()
+    assert len(limited) > 1
+    assert max(len(frame.data) for frame in limited[:-1][:5]) < 1500
 
 
 def test_a_viewer_that_joins_or_loses_its_place_gets_a_key_frame(rig):

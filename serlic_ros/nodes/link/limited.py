@@ -14,6 +14,7 @@ from serlic_ros.nodes.common.node import BaseNode
 from serlic_ros.nodes.common.publisher import DEPTH
 from serlic_ros.nodes.link.acks import ACK_QOS, ack_topic
 from serlic_ros.nodes.link.rate_control import RateControl
+from serlic_ros.nodes.link.viewers import Viewers
 from serlic_ros.preview import PreviewEncoder, describe_preview
 from serlic_ros.selection import keep_fields
 
@@ -27,7 +28,7 @@ class LimitedTopic:
 
     def __init__(self, node: BaseNode, recording: CodecWorker, encoder: Encoder) -> None:
         self._fields, own_model = encoder.fields, encoder.own_model
-        self._node, self._recording = node, recording
+        self._recording = recording
         self.output = FrameOutput(node, "points/serlic_limited", DEPTH, own_model)
         self._statistics = self.output.statistics
         self._statistics.declare("previews", "left_out")
@@ -41,8 +42,8 @@ class LimitedTopic:
         self._owed: Arrival | None = None  # a latched cloud that was left out, and may be the last
         pipeline = Pipeline([self._statistics.timed("preview", self._encode_preview)])
         self.worker = CodecWorker(self.output, pipeline, 1, lambda a: a.message, self._on_preview)
-        self._acks = ack_topic(self.output.topic)
-        node.create_subscription(FrameAck, self._acks, self._on_ack, ACK_QOS)
+        self._viewers = Viewers(node, self.output.topic)
+        node.create_subscription(FrameAck, ack_topic(self.output.topic), self._on_ack, ACK_QOS)
         node.every(_RETRY_SECONDS, self._retry)
 
     def offer(self, arrival: Arrival, max_mbps: float) -> Arrival | None:
@@ -50,7 +51,7 @@ class LimitedTopic:
         self._statistics.count("received")
         with self._lock:
             self._control.max_mbps, self._owed = max_mbps, None
-            viewers = self._node.count_publishers(self._acks)
+            viewers = self._viewers.count(arrival.since)
             self._control.on_cloud(arrival.since, viewers, self.output.is_latched)
             if not max_mbps or not self.output.is_wanted():
                 return None

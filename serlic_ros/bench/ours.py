@@ -14,7 +14,8 @@ from serlic_ros.bench.workload import Workload
 from serlic_ros.cloud import Cloud
 from serlic_ros.compare import broken_promises
 
-STREAM_FRAMES = 36  # at least, so that filling the pipeline counts for little
+# The input is looped until it has one of these, so that filling the pipeline counts for little.
+STREAM_FRAMES, STREAM_POINTS = 36, 10_000_000
 
 
 class Ours:
@@ -44,7 +45,8 @@ class Ours:
         for cloud, restored in zip(clouds, self._decode_stream(frames), strict=True):
             problems = broken_promises(cloud, restored, self._precision)
             result.loses += [problem for problem in problems if problem not in result.loses]
-        loops = math.ceil(STREAM_FRAMES / len(clouds))
+        points = max(1, sum(cloud.height * cloud.width for cloud in clouds))
+        loops = math.ceil(min(STREAM_FRAMES / len(clouds), STREAM_POINTS / points))
         for timing, work in (
             (result.encode, partial(_exhaust, self._encode_stream, clouds * loops)),
             (result.decode, partial(_exhaust, self._decode_stream, frames * loops)),

@@ -8,22 +8,23 @@ import numbers
 import zlib
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from serlic_ros.cloud import Cloud, as_cloud
 from serlic_ros.codec.analysis.field_trials import FieldPlanner
 from serlic_ros.codec.analysis.finer_grid import BLURRING, choose_finer_grid
-from serlic_ros.codec.analysis.geometry_trials import plan_geometry
+from serlic_ros.codec.analysis.geometry_trials import is_better_as_stored, plan_geometry
 from serlic_ros.codec.analysis.hints import Choices, Hints, stream_hints
 from serlic_ros.codec.analysis.reflectance_choice import choose_reflectance
-from serlic_ros.codec.analysis.survey import survey
+from serlic_ros.codec.analysis.survey import Survey, survey
 from serlic_ros.codec.fields.coder import FieldCoder
 from serlic_ros.codec.fields.series import to_numbers
 from serlic_ros.codec.frame.columns import is_opaque, join_rows, split_point, split_rows
 from serlic_ros.codec.frame.container import Envelope, checksum, seal
 from serlic_ros.codec.frame.spare import write_spare
 from serlic_ros.codec.frame.wire import VERSION, Writer
-from serlic_ros.codec.geometry.coder import write_geometry
+from serlic_ros.codec.geometry.coder import Geometry, write_geometry
 from serlic_ros.codec.order.point_order import write_point_order
 from serlic_ros.codec.pipeline import Pipeline, Stage, threads_for_stages
 from serlic_ros.codec.reflectance.coder import ReflectanceEncoder
@@ -113,13 +114,15 @@ class Encoder:
     def _draft(self, cloud: Cloud, grid: float | None, choices: Choices) -> Draft:
         point_bytes, spare = split_rows(cloud)
         axes, columns = split_point(cloud)
-        found = survey(point_bytes, axes, columns, cloud.width, grid, choices)
+        write_spare(spare_section := Writer(), spare)
+        look = partial(survey, point_bytes, axes, columns, cloud.width, grid, choices)
+        positions = _code_positions(look(), choices) or _code_positions(
+            look(may_be_scan=False), choices
+        )
+        assert positions
+        found, order_section, geometry_section, geometry = positions
         point_bytes, point_order = found.point_bytes, found.point_order
 
-        spare_section, order_section, geometry_section = Writer(), Writer(), Writer()
-        write_spare(spare_section, spare)
-        write_point_order(order_section, point_order)
-        geometry = write_geometry(geometry_section, point_order, plan_geometry(found, choices))
         fields = FieldCoder(point_order, geometry.order)
         planner = FieldPlanner(fields, point_bytes, columns, choices, may_filter=bool(self.model))
         for axis in found.axes:
@@ -162,6 +165,18 @@ class Encoder:
         if draft.envelope and size < len(draft.source.data):
             return seal(replace(draft.envelope, source_fields=draft.source_fields), sections)
         return _seal_plain(draft.source, draft.source_fields, self.precision or 0.0)
+
+
+def _code_positions(
+    found: Survey, choices: Choices
+) -> tuple[Survey, Writer, Writer, Geometry] | None:
+    """With the sections of the order and the geometry; None if it is better taken for no scan."""
+    order, positions, plan = Writer(), Writer(), plan_geometry(found, choices)
+    write_point_order(order, found.point_order)
+    geometry = write_geometry(positions, found.point_order, plan)
+    if plan and is_better_as_stored(found, plan, order.residual_bits, positions.residual_bits):
+        return None
+    return found, order, positions, geometry
 
 
 def encode_plain(cloud: Any, precision: float = 0.0, fields: FieldNames = None) -> bytes:

@@ -7,6 +7,7 @@ import pytest
 from moving import merged, moved, rotation
 
 from serlic_ros import Cloud, decode, encode, encode_stream
+from serlic_ros.codec.entropy.pco import pack
 from serlic_ros.codec.frame.container import seal, unseal
 from serlic_ros.codec.frame.wire import Reader
 from serlic_ros.codec.geometry.coder import read_grid
@@ -141,3 +142,11 @@ def test_forged_parts_are_refused(parts, cause):
     sections[2] = bytes(sections[2][: -reader.left]) + parts
     with pytest.raises(FrameError, match=cause):
         decode(seal(envelope, sections))
+
+
+def test_a_map_of_many_scans_is_no_larger_than_with_pcodec():
+    scans = [sweep(seed, 64, ["x", "y", "z"]) for seed in range(4)]
+    poses = [(rotation(0.07 * n, 0, 0), (5.0 * n, 2.0 * n, 0)) for n in range(24)]
+    cloud = merged([moved(scans[n % 4], *pose) for n, pose in enumerate(poses)])
+    axes = (np.rint(cloud.points[axis] * 1000).astype(np.int32) for axis in "xyz")
+    assert size_of(cloud) < sum(len(pack(axis)) for axis in axes)

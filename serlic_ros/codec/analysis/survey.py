@@ -48,6 +48,7 @@ def survey(
     width: int,
     precision: float | None,
     choices: Choices | None = None,
+    may_be_scan: bool = True,
 ) -> Survey:
     if not axes:
         return _without_axes(point_bytes, width, precision or 0.0)
@@ -65,7 +66,7 @@ def survey(
     with np.errstate(all="ignore"):
         if len(held) >= MIN_POSED and choices.get(_drop_placeholders, True):
             choices[_drop_placeholders] = _drop_placeholders(xyz, held)
-        is_scan = len(held) >= MIN_RAYS and not are_voxel_centres(xyz, held)
+        is_scan = may_be_scan and len(held) >= MIN_RAYS and not are_voxel_centres(xyz, held)
     if is_scan:
         fields = [c.read(point_bytes) for c in others if c.name.lower() in LINE_FIELDS]
         returns = Returns(xyz, held, find_rings(fields))

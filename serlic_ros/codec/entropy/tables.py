@@ -18,6 +18,7 @@ from serlic_ros.codec.entropy.golomb import (
     used_bytes,
 )
 from serlic_ros.codec.entropy.residuals import (
+    BITS,
     COUNT,
     CURSORS,
     TOKENS,
@@ -44,7 +45,8 @@ def write_residuals(writer: Writer, stream: Residuals, owners: FindOwners | None
     notes = new_residuals(2 * tables.size, len(counts))
     tokens = np.empty(stream.counters[COUNT], np.int32)
     cursors = np.empty((2, len(counts)), np.int64)
-    runs = _sort_into_runs(stream, counts, tables, notes, tokens, cursors)
+    runs, bits = _sort_into_runs(stream, counts, tables, notes, tokens, cursors)
+    writer.residual_bits += bits + stream.counters[BITS]
     writer.blob(used_bytes(notes))
     writer.blob(used_bytes(stream))
 
@@ -153,14 +155,18 @@ def _sort_into_runs(
     notes: Residuals,
     tokens: np.ndarray,
     cursors: np.ndarray,
-) -> int:
-    """A context joins the run before it unless a table of its own pays. Returns the runs made."""
-    run, run_bits = 0, _entropy(counts[0], counts[0], 0)
+) -> tuple[int, float]:
+    """A context joins the run before it unless a table of its own pays.
+
+    Returns the runs made, and about the bits of their tokens.
+    """
+    run, run_bits, bits = 0, _entropy(counts[0], counts[0], 0), 0.0
     for context in range(1, len(counts)):
         row = counts[context]
         if _alphabet(row):
             alone, joined = _entropy(row, row, 0), _entropy(counts[run], row, 1)
             is_new = joined > run_bits + alone + _RUN_BITS
+            bits += run_bits * is_new
             run, run_bits = (run + 1, alone) if is_new else (run, joined)
             for token in range(TOKENS):
                 counts[run, token] = row[token] + (0 if is_new else counts[run, token])
@@ -181,7 +187,7 @@ def _sort_into_runs(
         front, back = fronts[first], backs[second] - 1
         fronts[first], backs[second] = front + 1, back
         tokens[np.uint64(front)], tokens[np.uint64(back)] = early & 0xFF, late & 0xFF
-    return _code_tables(notes, tables)
+    return _code_tables(notes, tables), bits + run_bits
 
 
 @kernel

@@ -29,6 +29,7 @@ class Writer:
         self._data = bytearray()
         self._later: list[tuple[int, Callable[[], bytes]]] = []  # and where each goes
         self.costs: list[FindCosts] = []
+        self.residual_bits = 0.0  # about what its streams of residuals will take
 
     def number(self, *values: int) -> None:
         """Seven bits a byte, lowest first."""

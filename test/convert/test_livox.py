@@ -1,5 +1,6 @@
 """rosbags writes the messages and reads them back, point by point."""
 
+import hashlib
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
@@ -9,6 +10,7 @@ import pytest
 from archives import run
 from bag_kinds import KINDS, description
 
+import golden
 import samples
 from samples import CLOUDS, LIVOX_PACKAGES, Livox, drive, serialize, stored, typestore, write_mcap
 from serlic_ros import read
@@ -121,3 +123,9 @@ def test_a_fork_with_another_layout_is_left_alone_with_a_warning(tmp_path):
     assert (result.frames, len(result.warnings)) == (3, 1)
     assert "/fork stays as it is" in result.warnings[0]
     assert verify(bag, tmp_path / "b.bag").problems == []
+
+
+def test_a_stored_bag_gives_its_original_message(tmp_path):
+    decompress(golden.FOLDER / "bags/livox-v2.mcap", tmp_path / "restored.mcap")
+    digest = hashlib.sha256(stored(tmp_path / "restored.mcap")[0][-1]).hexdigest()
+    assert digest == "c498fe6c2e1c995ec5365bb8cf0d83722f6b0b93eeef054ec458cebf91dc604d"

@@ -11,11 +11,11 @@ import numpy as np
 
 from serlic_ros.codec.reflectance.inputs import PointData, set_class
 from serlic_ros.codec.reflectance.windows import Windows, busy_lanes
-from serlic_ros.intrinsics import LANES, bit_length, shift_right
+from serlic_ros.intrinsics import LANES, Lanes, bit_length, shift_right, splat
 from serlic_ros.jit import inline, kernel
-from serlic_ros.model.layers import aligned_zeros
+from serlic_ros.model.layers import aligned_zeros, clamp
 from serlic_ros.model.mixture import TOTAL, search
-from serlic_ros.model.primitives import load, store
+from serlic_ros.model.primitives import load, pick, store
 
 _PRECISION, _WORD = 24, 32
 _QUANTILE, _CLASS, _LOW, _HIGH = range(4)
@@ -64,18 +64,22 @@ def take_classes(
 ) -> None:
     """Decode a class for each window of a batch, from the `result` of `predict_batch`."""
     rows, is_mixture, lanes = coders.rows, len(points.edges) > 0, busy_lanes(windows, batch, step)
-    if is_mixture:
+    side_by_side = len(coders.states) > 1
+    if side_by_side:
         for lane in range(lanes):
             rows[_QUANTILE, lane] = np.int32(coders.states[lane] & (TOTAL - 1))
-        found = search(result, points.edges, points.entries // 2, load(rows, _QUANTILE))
+        if is_mixture:
+            found = search(result, points.edges, points.entries // 2, load(rows, _QUANTILE))
+        else:
+            found = _count_edges(result, load(rows, _QUANTILE))
         store(rows, _CLASS, found[0])
         store(rows, _LOW, found[1])
         store(rows, _HIGH, found[2])
     for lane in range(lanes):
-        coder = lane if len(coders.states) > 1 else 0
+        coder = lane if side_by_side else 0
         state = coders.states[coder]
         quantile = state & (TOTAL - 1)
-        if is_mixture:
+        if side_by_side:
             k, low, high = int(rows[_CLASS, lane]), rows[_LOW, lane], rows[_HIGH, lane]
         else:
             k = _find_class(result, lane, np.float32(quantile))
@@ -86,8 +90,17 @@ def take_classes(
 
 
 @inline
+def _count_edges(edges: np.ndarray, quantile: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    """As `search`, where every edge is at hand."""
+    k, beyond = splat(0.0), quantile + 1.0
+    for row in range(1, len(edges) - 1):
+        k = k + clamp(beyond - load(edges, row), 0.0, 1.0)
+    return k, pick(edges, k), pick(edges, k + 1.0)
+
+
+@inline
 def _find_class(edges: np.ndarray, lane: int, quantile: np.float32) -> int:
-    """A binary search without branches."""
+    """For one lane, as a shared coder needs: a binary search without branches."""
     k, last = 0, len(edges) - 2
     for bit in range(bit_length(last) - 1, -1, -1):
         middle = min(k + (1 << bit), last)

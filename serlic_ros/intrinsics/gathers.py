@@ -1,5 +1,7 @@
 """Each of the Lanes fetches from a place of its own."""
 
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from llvmlite import ir
@@ -10,14 +12,16 @@ from numba.extending import intrinsic
 from serlic_ros.intrinsics.vectors import I32, I64, LANES, address_of, like
 
 
-def _lane_integers(builder: Any, numbers: Any) -> list[Any]:
-    """Each of some whole Lanes as an int64; through memory, which beats extracting them."""
+def _lane_integers(builder: Any, numbers: Any, factor: int) -> Iterator[Any]:
+    """Each of some whole Lanes, times `factor`, as an int64 that is loaded when it is asked for."""
     vector = builder.fptosi(numbers, like(numbers, I32))
     slot = cgutils.alloca_once(builder, vector.type)
-    builder.store(vector, slot)
+    builder.store(builder.mul(vector, like(numbers, I32, factor)), slot)
     first = builder.bitcast(slot, I32.as_pointer())
-    places = (builder.gep(first, [I32(lane)]) for lane in range(LANES))
-    return [builder.zext(builder.load_atomic(place, "monotonic", 4), I64) for place in places]
+    # An empty instruction that might change them; or LLVM would extract them, which is slower.
+    builder.asm(ir.FunctionType(ir.VoidType(), [first.type]), "", "r,~{memory}", [first], True)
+    for lane in range(LANES):
+        yield builder.zext(builder.load(builder.gep(first, [I32(lane)])), I64)
 
 
 def _join(builder: Any, parts: list[Any]) -> Any:
@@ -45,11 +49,10 @@ def _define_quads(ahead: int) -> Any:
     """Four Lanes, from four adjacent float32s for each lane; and a prefetch `ahead` of those."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        groups, entries = [], _lane_integers(builder, values[1])
-        for first in range(0, LANES, 8):
+        groups, offsets = [], _lane_integers(builder, values[1], 4)
+        for _ in range(LANES // 8):
             quads = []
-            for entry in entries[first : first + 8]:
-                offset = builder.shl(entry, I64(2))
+            for offset in islice(offsets, 8):
                 address = address_of(context, builder, signature.args[0], values[0], offset, 4)
                 pointer = builder.bitcast(address, ir.VectorType(ir.FloatType(), 4).as_pointer())
                 quads.append(builder.load(pointer, align=4))
@@ -71,8 +74,8 @@ def gather_rows(_: Any, rows: Any, choices: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         result = values[1]
-        for lane, row in enumerate(_lane_integers(builder, values[1])):
-            offset = builder.add(builder.mul(row, I64(LANES)), I64(lane))
+        for lane, row in enumerate(_lane_integers(builder, values[1], LANES)):
+            offset = builder.add(row, I64(lane))
             number = builder.load(address_of(context, builder, rows, values[0], offset))
             result = builder.insert_element(result, number, I32(lane))
         return result

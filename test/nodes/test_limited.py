@@ -138,6 +138,7 @@ def test_the_preview_gives_way_to_a_recording_that_is_behind(rig):
     rig.wait(lambda: recorded[-1].sequence >= statuses[-1]["received"])
     assert len(recorded) == recorded[-1].sequence - recorded[0].sequence + 1
     assert len(limited) < len(recorded)
+    assert "too little CPU" in rig.log()
 
 
 def test_the_last_latched_map_reaches_a_late_viewer_even_if_it_was_left_out(rig):

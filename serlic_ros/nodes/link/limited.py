@@ -28,7 +28,7 @@ class LimitedTopic:
 
     def __init__(self, node: BaseNode, recording: CodecWorker, encoder: Encoder) -> None:
         self._fields, own_model = encoder.fields, encoder.own_model
-        self._recording = recording
+        self._recording, self._log = recording, node.get_logger()
         self.output = FrameOutput(node, "points/serlic_limited", DEPTH, own_model)
         self._statistics = self.output.statistics
         self._statistics.declare("previews", "left_out")
@@ -88,6 +88,12 @@ class LimitedTopic:
             self.worker.put([arrival])
         else:
             self._statistics.count("left_out")
+            if is_cpu_short:
+                self._log.warning(
+                    f"too little CPU: {self.output.topic} leaves clouds out, since the recording "
+                    "comes first; free a core, or use model:=none",
+                    throttle_duration_sec=5.0,
+                )
             self._owed = arrival if self.output.is_latched and self._has_preview(arrival) else None
 
     def _retry(self) -> None:

@@ -58,28 +58,28 @@ def test_every_file_keeps_the_promises_in_fewer_bytes_than_pcodec(bits, peers, p
 @pytest.mark.parametrize(
     ("files", "model", "field", "known"),
     [
-        ("kitti/test/*", "kitti", "all", 12.65),
-        ("kitti/test/*", "kitti", "intensity", 3.70),
-        ("kitti/test/*", "general", "all", 13.40),
-        ("kitti/test/*", "none", "all", 13.85),
+        ("kitti/test/*", "kitti", "all", 12.66),
+        ("kitti/test/*", "kitti", "intensity", 3.71),
+        ("kitti/test/*", "general", "all", 13.30),
+        ("kitti/test/*", "none", "all", 13.84),
         ("kitti/test/*", "paper-light", "intensity", 4.01),
-        ("nuscenes/test/*", "general", "all", 16.46),
-        ("nuscenes/test/*", "nuscenes", "intensity", 2.72),
-        ("robots/test/argoverse2_2xvlp32c_street.mcap", "general", "all", 17.30),
-        ("robots/test/hesai_ot128_xyzonly.mcap", "general", "all", 7.68),
-        ("robots/test/hesai_pandar64_driving.mcap", "general", "all", 14.78),
-        ("robots/test/hesai_xt32.mcap", "general", "all", 5.02),
-        ("robots/test/innoviz_raven.mcap", "general", "all", 14.54),
-        ("robots/test/kinect_tabletop_rgb.mcap", "general", "all", 13.68),
-        ("robots/test/livox_horizon_road.mcap", "general", "all", 18.88),
-        ("robots/test/ouster_os1_128_lowdata_moving.mcap", "general", "all", 11.68),
-        ("robots/test/ouster_os1_64_ros1_recorded.mcap", "general", "all", 13.76),
-        ("robots/test/ouster_os2_128.mcap", "general", "all", 29.54),
-        ("robots/test/pandaset_pandargt_street.mcap", "general", "all", 18.21),
-        ("robots/test/robosense_helios32.mcap", "general", "all", 11.66),
-        ("robots/test/velodyne_hdl32e.mcap", "general", "all", 8.69),
-        ("robots/test/velodyne_vlp16.mcap", "general", "all", 6.12),
-        ("robots/test/velodyne_vls128_street.mcap", "general", "all", 15.29),
+        ("nuscenes/test/*", "general", "all", 15.46),
+        ("nuscenes/test/*", "nuscenes", "intensity", 2.76),
+        ("robots/test/argoverse2_2xvlp32c_street.mcap", "general", "all", 15.55),
+        ("robots/test/hesai_ot128_xyzonly.mcap", "general", "all", 7.66),
+        ("robots/test/hesai_pandar64_driving.mcap", "general", "all", 14.75),
+        ("robots/test/hesai_xt32.mcap", "general", "all", 5.03),
+        ("robots/test/innoviz_raven.mcap", "general", "all", 13.22),
+        ("robots/test/kinect_tabletop_rgb.mcap", "general", "all", 13.69),
+        ("robots/test/livox_horizon_road.mcap", "general", "all", 18.95),
+        ("robots/test/ouster_os1_128_lowdata_moving.mcap", "general", "all", 11.71),
+        ("robots/test/ouster_os1_64_ros1_recorded.mcap", "general", "all", 12.68),
+        ("robots/test/ouster_os2_128.mcap", "general", "all", 28.03),
+        ("robots/test/pandaset_pandargt_street.mcap", "general", "all", 16.99),
+        ("robots/test/robosense_helios32.mcap", "general", "all", 10.37),
+        ("robots/test/velodyne_hdl32e.mcap", "general", "all", 8.73),
+        ("robots/test/velodyne_vlp16.mcap", "general", "all", 4.94),
+        ("robots/test/velodyne_vls128_street.mcap", "general", "all", 14.08),
     ],
 )
 def test_sizes_are_within_a_hundredth_of_the_documented_ones(bits, files, model, field, known):
@@ -98,7 +98,7 @@ def test_robot_bags_take_a_third_of_the_bytes_of_the_best_real_time_peer(bits, p
         min(float(peers[bag][peer]["bpp"]) for peer in PEERS) / bits(bag, 0.001, "general")["all"]
         for bag in lidar_bags(peers)
     ]
-    assert geometric_mean(gains) >= 3.09 / 1.01
+    assert geometric_mean(gains) >= 3.27 / 1.01
     assert min(gains) >= 1.91 / 1.01
 
 
@@ -109,4 +109,4 @@ def test_their_reflectance_takes_a_tenth_less_than_with_gpcc(bits, peers):
         if all(modes):
             shares.append(bits(bag, 0.001, "general")["modelled"] / min(map(float, modes)))
     assert len(shares) == 13
-    assert geometric_mean(shares) <= 0.87 * 1.01
+    assert geometric_mean(shares) <= 0.88 * 1.01

@@ -5,7 +5,7 @@ import pytest
 
 from serlic_ros import SerlicError, decode, decode_stream, encode, encode_stream
 from serlic_ros.codec import Pipeline, encoder
-from serlic_ros.codec.pipeline import usable_cores
+from serlic_ros.codec.pipeline import threads_for_stages
 from serlic_ros.simulate import scan
 
 CLOUDS = [scan(frame=i, lines=8 + 24 * (i % 2), columns=200) for i in range(7)]
@@ -21,8 +21,8 @@ def test_streams_give_the_clouds_that_single_calls_give_in_order(model):
 
 def test_a_streams_frames_do_not_depend_on_its_threads(monkeypatch):
     clouds, streams = [scan(frame=i, lines=8, columns=200) for i in range(20)], []
-    for cores in (1, 8):
-        monkeypatch.setattr(encoder, "usable_cores", lambda cores=cores: cores)
+    for threads in (1, 5):
+        monkeypatch.setattr(encoder, "threads_for_stages", lambda threads=threads: threads)
         streams.append(list(encode_stream(clouds)))
     assert streams[0] == streams[1]
     assert sum(map(len, streams[0])) < 1.01 * sum(len(encode(cloud)) for cloud in clouds)
@@ -84,7 +84,7 @@ def test_an_endless_source_is_read_only_a_little_ahead_and_the_threads_end():
     for thread in set(threading.enumerate()) - before:
         thread.join(WAIT_SECONDS)
         assert not thread.is_alive()
-    assert next(drawn) <= 5 + 3 * max(1, usable_cores() // 2)
+    assert next(drawn) <= 5 + 3 * threads_for_stages()
 
 
 def test_the_stages_work_at_the_same_time_and_outlive_an_error():

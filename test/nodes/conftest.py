@@ -50,6 +50,17 @@ class Rig:
         self.wait(lambda: self.node.count_publishers(self.node.resolve_topic_name(topic)))
         return received
 
+    def call(self, client, request):
+        """Ask until it answers: a service drops its answer if it has yet to discover the client."""
+        answers = []
+
+        def attempt():
+            answers.append(client.call_async(request))
+            return spin_until(self.node, answers[-1].done, 5)
+
+        self.wait(attempt)
+        return answers[-1].result()
+
     def repeat(self, publisher, message, until):
         """Publish until it has an effect: neither end can see when all links are matched."""
 

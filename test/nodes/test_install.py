@@ -38,9 +38,8 @@ def test_a_nodes_file_has_every_parameter(rig, name):
     node = rig.start(name)
     client = rig.node.create_client(ListParameters, f"serlic_{name}/list_parameters")
     rig.wait(lambda: node.ready_after and client.service_is_ready())
-    answer = client.call_async(ListParameters.Request())
-    rig.wait(answer.done)
-    declared = set(answer.result().result.names) - ROS_PARAMETERS
+    answer = rig.call(client, ListParameters.Request())
+    declared = set(answer.result.names) - ROS_PARAMETERS
     listed = ParameterFile(config_file(f"{name}.yaml")).for_node("", name, name)
     assert declared == set(listed)
 

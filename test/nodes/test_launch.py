@@ -75,9 +75,8 @@ def test_arguments_reach_a_node_that_respawns(rig):
     client = rig.node.create_client(GetParameters, "serlic_encoder/get_parameters")
     rig.wait(lambda: client.service_is_ready() and rig.node.count_publishers(output))
     names = [setting.partition(":=")[0] for setting in settings]
-    answer = client.call_async(GetParameters.Request(names=names))
-    rig.wait(answer.done)
-    size, is_simulated, is_best_effort, mbps = answer.result().values
+    answer = rig.call(client, GetParameters.Request(names=names))
+    size, is_simulated, is_best_effort, mbps = answer.values
     assert (size.integer_value, mbps.double_value) == (100, 4.0)
     assert (is_simulated.bool_value, is_best_effort.bool_value) == (True, True)
     assert "loading the kernels" not in rig.log()

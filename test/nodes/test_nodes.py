@@ -126,9 +126,8 @@ def test_parameters_are_described_and_a_signal_ends_the_node_cleanly(rig, name, 
     client = rig.node.create_client(DescribeParameters, f"serlic_{name}/describe_parameters")
     rig.wait(lambda: "ready:" in rig.log() and client.service_is_ready())
     names = ["model", "queue_size", *["precision"] * (name == "encoder")]
-    answer = client.call_async(DescribeParameters.Request(names=names))
-    rig.wait(answer.done)
-    assert [entry.name for entry in answer.result().descriptors if entry.description] == names
+    answer = rig.call(client, DescribeParameters.Request(names=names))
+    assert [entry.name for entry in answer.descriptors if entry.description] == names
     assert process.stop(getattr(signal, stop)) == 0
     assert "published 0, dropped 0, failed 0" in rig.log()
     assert "Traceback" not in rig.log()

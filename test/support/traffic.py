@@ -61,8 +61,7 @@ def parameter_setter(rig):
 
     def change(name, value):
         parameter = Parameter(name, value=value).to_parameter_msg()
-        answer = client.call_async(SetParameters.Request(parameters=[parameter]))
-        rig.wait(answer.done)
-        return answer.result().results[0]
+        answer = rig.call(client, SetParameters.Request(parameters=[parameter]))
+        return answer.results[0]
 
     return change

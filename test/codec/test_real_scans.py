@@ -58,8 +58,8 @@ def test_every_file_keeps_the_promises_in_fewer_bytes_than_pcodec(bits, peers, p
 @pytest.mark.parametrize(
     ("files", "model", "field", "known"),
     [
-        ("kitti/test/*", "kitti", "all", 12.66),
-        ("kitti/test/*", "kitti", "intensity", 3.71),
+        ("kitti/test/*", "kitti", "all", 12.65),
+        ("kitti/test/*", "kitti", "intensity", 3.70),
         ("kitti/test/*", "general", "all", 13.30),
         ("kitti/test/*", "none", "all", 13.84),
         ("kitti/test/*", "paper-light", "intensity", 4.01),
@@ -68,21 +68,21 @@ def test_every_file_keeps_the_promises_in_fewer_bytes_than_pcodec(bits, peers, p
         ("robots/test/argoverse2_2xvlp32c_street.mcap", "general", "all", 15.55),
         ("robots/test/hesai_ot128_xyzonly.mcap", "general", "all", 7.66),
         ("robots/test/hesai_pandar64_driving.mcap", "general", "all", 14.75),
-        ("robots/test/hesai_xt32.mcap", "general", "all", 5.03),
+        ("robots/test/hesai_xt32.mcap", "general", "all", 5.02),
         ("robots/test/innoviz_raven.mcap", "general", "all", 13.22),
-        ("robots/test/kinect_tabletop_rgb.mcap", "general", "all", 13.69),
-        ("robots/test/livox_horizon_road.mcap", "general", "all", 18.95),
-        ("robots/test/ouster_os1_128_lowdata_moving.mcap", "general", "all", 11.71),
+        ("robots/test/kinect_tabletop_rgb.mcap", "general", "all", 13.68),
+        ("robots/test/livox_horizon_road.mcap", "general", "all", 18.88),
+        ("robots/test/ouster_os1_128_lowdata_moving.mcap", "general", "all", 11.68),
         ("robots/test/ouster_os1_64_ros1_recorded.mcap", "general", "all", 12.68),
         ("robots/test/ouster_os2_128.mcap", "general", "all", 28.03),
         ("robots/test/pandaset_pandargt_street.mcap", "general", "all", 16.99),
         ("robots/test/robosense_helios32.mcap", "general", "all", 10.37),
-        ("robots/test/velodyne_hdl32e.mcap", "general", "all", 8.73),
+        ("robots/test/velodyne_hdl32e.mcap", "general", "all", 8.69),
         ("robots/test/velodyne_vlp16.mcap", "general", "all", 4.94),
         ("robots/test/velodyne_vls128_street.mcap", "general", "all", 14.08),
     ],
 )
-def test_sizes_are_within_a_hundredth_of_the_documented_ones(bits, files, model, field, known):
+def test_sizes_are_within_a_hundredth_of_the_known_ones(bits, files, model, field, known):
     assert bits(files, 0.001, model)[field] <= 1.01 * known
 
 
